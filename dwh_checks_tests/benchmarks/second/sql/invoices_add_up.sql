@@ -1,0 +1,2 @@
+-- Gross is net plus VAT.
+SELECT "invoice_no", "net", "vat", "gross" FROM "billing"."invoices" WHERE "gross" - "vat" <> "net"
