@@ -1,0 +1,28 @@
+"""A case is a function that races contenders and prints its targets. Its docstring is its heading."""
+
+from . import drills, files, on_dagster, on_duckdb, on_spark, wide
+
+CASES = {
+    "scale-1": on_duckdb.scale_1,
+    "scale-10": on_duckdb.scale_10,
+    "damaged": on_duckdb.damaged,
+    "second": on_duckdb.second_suite,
+    "job": on_dagster.job,
+    "steps": on_dagster.steps,
+    "definitions": on_dagster.definitions,
+    "drill": drills.speed,
+    "proven": drills.share_proven,
+    "csv": files.csv,
+    "csv-10": files.csv_times_ten,
+    "lint": wide.lint,
+    "profile": wide.profile,
+    "file": wide.parquet_file,
+    "evidence": wide.evidence,
+    "groups": wide.groups,
+    "python": wide.python,
+    # Last, because the JVM stays up until the end.
+    "spark": on_spark.without_slowest,
+    "spark-all": on_spark.all_checks,
+    "spark-damaged": on_spark.damaged,
+    "spark-drill": on_spark.drill,
+}

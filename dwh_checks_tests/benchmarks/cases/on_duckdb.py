@@ -1,0 +1,47 @@
+"""The command line on DuckDB, against the peers that need no orchestrator."""
+
+import math
+
+from .. import ours, second
+from ..data import warehouse
+from ..peers.dbt import dbt_test
+from ..peers.plain import pytest_harness
+from ..peers.soda import soda
+from ..tables import at_least, targets
+
+
+def scale_1(bench):
+    """60 TPC-H checks on DuckDB at scale 1, whole process."""
+    us, harness, _, dbt = _race_all(bench, warehouse(bench))
+    targets(
+        at_least("speed against the pytest harness", harness.seconds / us.seconds, 1.5),
+        at_least("speed against dbt test", dbt.seconds / us.seconds, 4),
+    )
+
+
+def scale_10(bench):
+    """60 TPC-H checks on DuckDB at scale 10, whole process."""
+    us, *peers = _race_all(bench, warehouse(bench, scale=10))
+    times = [peer.seconds for peer in peers]
+    fastest = math.nan if any(map(math.isnan, times)) else min(times)
+    targets(at_least("speed against the fastest peer", fastest / us.seconds, 2))
+
+
+def damaged(bench):
+    """Damaged TPC-H data at scale 1, with exact counts and the first rows."""
+    _race_exact(bench, warehouse(bench, damaged=True), "damaged")
+
+
+def second_suite(bench):
+    """The second suite at scale 1, clean and damaged, with exact counts and the first rows."""
+    _race_exact(bench, warehouse(bench, second), "clean")
+    _race_exact(bench, warehouse(bench, second, damaged=True), "damaged")
+
+
+def _race_all(bench, dataset):
+    return bench.race(ours.run(dataset), pytest_harness(dataset), soda(dataset), dbt_test(dataset))
+
+
+def _race_exact(bench, dataset, state):
+    us, harness = bench.race(ours.run(dataset, f"dwh-checks run, {state}"), pytest_harness(dataset, exact=True))
+    targets(at_least(f"speed against the pytest harness, {state}", harness.seconds / us.seconds, 1))

@@ -1,0 +1,54 @@
+"""dbt: a model for each TPC-H table, as if already built, and a singular test for each file."""
+
+import json
+import os
+import re
+
+from .. import tpch
+from ..data import scratch
+from ..processes import contender, execute
+from .environment import tool
+
+STATUSES = {"pass": "passed", "fail": "failed"}
+
+
+def project(dataset):
+    """Write a project, and parse it, so that timed runs find dbt's parse cache and manifest."""
+    folder = scratch("dbt")
+    output = {"type": "duckdb", "path": str(dataset.path), "schema": "gold", "threads": os.cpu_count()}
+    output["config_options"] = {"access_mode": "READ_ONLY"}
+    files = {
+        "dbt_project.yml": json.dumps({"name": "bench", "profile": "bench", "models": {"+materialized": "table"}}),
+        "profiles.yml": json.dumps({"bench": {"target": "local", "outputs": {"local": output}}}),
+    }
+    files |= {f"models/{table}.sql": f"SELECT * FROM raw.{table}" for table in tpch.TABLES}
+    for file in dataset.sql_dir.glob("*.sql"):
+        # dagster-dbt needs to be told the asset of a test that reads several models.
+        meta = {"dagster": {"ref": {"name": file.stem.split("_")[0]}}}
+        query = re.sub(r"\bgold\.(\w+)", r"{{ ref('\1') }}", file.read_text())
+        files[f"tests/{file.name}"] = f"{{{{ config(meta={meta}) }}}}\n{query}"
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    execute(_command("parse", folder))
+    return folder
+
+
+def dbt_test(dataset):
+    folder = project(dataset)
+
+    def read(_output):
+        path = folder / "target" / "run_results.json"
+        results = json.loads(path.read_text())["results"]
+        path.unlink()  # The next run must write its own.
+        checks = [
+            {"name": r["unique_id"].split(".")[2], "status": STATUSES.get(r["status"]), "failing_rows": r["failures"]}
+            for r in results
+        ]
+        return {"checks": checks}
+
+    return contender("dbt test", _command("test", folder), dataset.expected, read=read)
+
+
+def _command(verb, folder):
+    return [tool("dbt"), verb, "--project-dir", folder, "--profiles-dir", folder]
