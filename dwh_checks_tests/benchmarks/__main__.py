@@ -20,7 +20,13 @@ def parse_arguments():
     )
     parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
     parser.add_argument("--list", action="store_true", help="list the cases")
-    parser.add_argument("--repeat", type=int, default=3, metavar="N", help="median of N runs (default: 3)")
+    parser.add_argument(
+        "--repeat",
+        type=int,
+        default=3,
+        metavar="N",
+        help="median of N runs (default: 3); a run over 30 s is not repeated",
+    )
     parser.add_argument("--scale-down", type=int, default=1, metavar="N", help="divide sizes by N, to try a case")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.cases if name not in CASES]:

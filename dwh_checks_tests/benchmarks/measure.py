@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from . import tables
 
-LONG_RUN_SECONDS = 60  # A run this long is not repeated.
+LONG_RUN_SECONDS = 30  # A run this long is not repeated.
 
 
 @dataclass(frozen=True)
