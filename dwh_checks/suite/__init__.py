@@ -1,0 +1,1 @@
+"""Files become frozen `Check` values. Knows no engine and no Dagster."""

@@ -1,0 +1,104 @@
+"""Header keys that would make this particular query pass when it should not, or that it cannot honour."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from dwh_checks.suite import shape
+from dwh_checks.suite.check import Check
+from dwh_checks.suite.header import Header
+from dwh_checks.suite.problems import Refusal
+from dwh_checks.suite.tables import TableName
+
+Misfit = tuple[str, str, str]  # key, message, cure
+
+
+def misfits(check: Check, header: Header) -> Iterator[Refusal]:
+    tree = check.query.tree
+    rules = (_tolerance, _groups, _unknown, _examples, _partitions)
+    found = _unparsed(check) if tree is None else (misfit for rule in rules for misfit in rule(check, tree))
+    return (Refusal(message, cure, header.line(key)) for key, message, cure in found)
+
+
+def _unparsed(check: Check) -> Iterator[Misfit]:
+    error = check.query.syntax_error
+    assert error is not None
+    needs = {"tolerance": check.tolerance, "partition_by": check.partition_by, "good": check.good, "bad": check.bad}
+    cure = f"Look for a typo on line {error.line}, or write that part another way."
+    for key, value in {**needs, "unknown": check.unknown == "fail"}.items():
+        if value:
+            yield key, f"'{key}' needs the query's structure, and {error.message}", cure
+    if check.lists:
+        yield "", f"A code list needs the query's structure, and {error.message}", cure
+
+
+def _tolerance(check: Check, tree: exp.Expr) -> Iterator[Misfit]:
+    if check.tolerance and any(node.args.get("limit") or node.args.get("sample") for node in shape.driving(tree)):
+        yield "tolerance", "A LIMIT caps the count that the tolerance is compared with.", "Remove the LIMIT."
+    if check.tolerance and check.tolerance.is_percent and not check.counts_rows:
+        yield (
+            "tolerance",
+            f"A percentage needs one result row for each failing row of {check.table}. Here a row may stand for many.",
+            "Give a number of rows (tolerance: 10), or return the rows themselves, as in "
+            f"SELECT * FROM {check.table} WHERE id IN (SELECT id FROM {check.table} GROUP BY id HAVING COUNT(*) > 1).",
+        )
+
+
+def _groups(check: Check, tree: exp.Expr) -> Iterator[Misfit]:
+    if not isinstance(tree, exp.Query) or tree.is_star or tree.find(exp.Columns):
+        return
+    for column in check.group_by:
+        if column.lower() not in map(str.lower, tree.named_selects):
+            yield "group_by", f"The query does not return {column}.", "Add it to the SELECT list."
+
+
+def _unknown(check: Check, tree: exp.Expr) -> Iterator[Misfit]:
+    if check.unknown == "fail" and not shape.result_filters(tree):
+        yield "unknown", "The query has no WHERE, HAVING or QUALIFY that could come out NULL.", "Remove the line."
+
+
+def _examples(check: Check, tree: exp.Expr) -> Iterator[Misfit]:
+    key = "good" if check.good else "bad"
+    if check.bad and not check.good:
+        yield key, "A bad row is tested beside a good row, and there is none.", "Add '-- good: column = value'."
+    if (check.good or check.bad) and check.reads != (check.table,):
+        cure = "Remove the examples. A file in drills/ can plant the fault instead."
+        yield key, "Examples are for a rule that reads its own table and no other.", cure
+    if (check.good or check.bad) and shape.reads_clock(tree):
+        yield key, "The rule reads the clock, so an example would not stay right.", "Remove the examples."
+
+
+def _partitions(check: Check, tree: exp.Expr) -> Iterator[Misfit]:
+    if not check.partition_by:
+        return
+    path = list(shape.driving(tree))
+    if check.table not in map(TableName.of, shape.drivers(tree)):
+        yield "partition_by", f"{check.table} does not drive the query.", "Put it first, straight after FROM."
+    elif not all(map(shape.read_once, path)):
+        message = "The query reads its driving CTE twice, so rows of other partitions would be missed."
+        yield "partition_by", message, f"Join to {check.table} itself."
+    for select in (node for node in path if isinstance(node, exp.Select)):
+        for what, keys in _groupings(select):
+            names = {key.name.lower() for key in keys if isinstance(key, exp.Column)}
+            for column in (column for column in check.partition_by if column.lower() not in names):
+                message = f"{what} leaves out {column}, so rows that clash across partitions would be missed."
+                yield "partition_by", message, f"Add {column} to it, or remove partition_by."
+
+
+def _groupings(select: exp.Select) -> Iterator[tuple[str, list[exp.Expr]]]:
+    """Each clause that compares rows with each other, and the expressions within which it does so."""
+    columns = [column.unalias() for column in select.expressions]
+    keys = []
+    if group := select.args.get("group"):
+        numbered = dict(enumerate(columns, 1))
+        keys = (
+            columns
+            if group.args.get("all")
+            else [numbered.get(k.to_py(), k) if k.is_int else k for k in group.expressions]
+        )
+        yield "The GROUP BY", keys
+    if any(isinstance(node, exp.Distinct) and node.parent is not select for node in shape.own_nodes(select)):
+        yield "A DISTINCT aggregate", keys
+    named = {window.name.lower(): window for window in select.args.get("windows", ())}
+    for window in shape.windows(select):
+        yield "A window's PARTITION BY", named.get(window.alias.lower(), window).args.get("partition_by") or []

@@ -1,0 +1,50 @@
+"""Which table a check belongs to."""
+
+import re
+from collections.abc import Sequence
+
+from dwh_checks.suite import shape
+from dwh_checks.suite.problems import Refusal
+from dwh_checks.suite.query import Query
+from dwh_checks.suite.tables import TableName
+
+
+def named_table(named: TableName, reads: Sequence[TableName]) -> TableName:
+    """The table of a `table` key, spelt as the query spells it."""
+    if named in reads:
+        return named
+    matches = [
+        table for table in reads if table.name.lower() == named.name.lower() and not (table.schema and named.schema)
+    ]
+    return _only(matches) if matches else named
+
+
+def inferred_table(stem: str, query: Query, reads: Sequence[TableName]) -> TableName:
+    """The longest name that starts the file's name, in whole words; else the table that drives the query."""
+    lengths = {
+        table: max(
+            (len(words) for words in (_words(table.name), _words(str(table))) if _starts(stem, words)), default=0
+        )
+        for table in reads
+    }
+    if longest := max(lengths.values(), default=0):
+        return _only([table for table in reads if lengths[table] == longest])
+    driving = {TableName.of(table) for table in shape.drivers(query.tree)} if query.tree else set(reads[:1])
+    return _only([table for table in reads if table in driving] or reads)
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.lower())
+
+
+def _starts(stem: str, words: list[str]) -> bool:
+    return _words(stem)[: len(words)] == words
+
+
+def _only(tables: Sequence[TableName]) -> TableName:
+    if not tables:
+        raise Refusal("The query reads no table.", "Add '-- table: schema.table' to say which it belongs to.")
+    if len(tables) > 1:
+        names = " or ".join(map(str, tables))
+        raise Refusal(f"The check could belong to {names}.", f"Add a line such as '-- table: {tables[0]}'.")
+    return tables[0]

@@ -1,0 +1,155 @@
+"""How a query's result rows come from its tables."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from dwh_checks.suite.query import function_name
+from dwh_checks.suite.tables import cte_of, is_table
+
+_CLOCKS = {
+    *("CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP", "NOW", "TODAY", "CURDATE"),
+    *("GETDATE", "GET_CURRENT_TIME", "GET_CURRENT_TIMESTAMP", "TRANSACTION_TIMESTAMP", "CURRENT_LOCALTIMESTAMP"),
+}
+
+
+def operands(condition: exp.Expr, connector: type[exp.Connector]) -> list[exp.Expr]:
+    """The parts of `a OR (b OR c)`, left to right and without their brackets."""
+    found, pending = [], [condition]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, exp.Paren):
+            pending.append(node.this)
+        elif isinstance(node, connector) and not isinstance(node, exp.Xor):
+            pending += [node.expression, node.this]
+        else:
+            found.append(node)
+    return found
+
+
+def own_nodes(node: exp.Expr) -> Iterator[exp.Expr]:
+    """The node and its parts, without those of queries nested in it."""
+    return node.dfs(prune=lambda part: part is not node and isinstance(part, exp.Query))
+
+
+def branches(query: exp.Expr) -> list[exp.Select]:
+    """The SELECTs whose rows a query can return: both sides of a UNION, the left side of an EXCEPT."""
+    found, pending = [], [query]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, exp.Select):
+            found.append(node)
+        elif isinstance(node, exp.Union):
+            pending += [node.expression, node.this]
+        elif isinstance(node, exp.Subquery | exp.SetOperation):
+            pending.append(node.this)
+    return found
+
+
+def sources(select: exp.Select) -> list[exp.Expr]:
+    """What follows FROM and each JOIN."""
+    clauses = [select.args.get("from_"), *select.args.get("joins", ())]
+    return [clause.this for clause in clauses if clause]
+
+
+def definition(source: exp.Expr) -> exp.Expr | None:
+    """The query behind a source, if it is a subquery or a CTE other than one that reads itself."""
+    if isinstance(source, exp.Table) and (cte := cte_of(source)):
+        inside = source.parent
+        while inside is not None and not isinstance(inside, exp.CTE):
+            inside = inside.parent
+        reads_itself = cte.parent is not None and cte.parent.args.get("recursive") and inside is not None
+        return None if reads_itself and inside and (inside.index or 0) <= (cte.index or 0) else cte.this
+    return source.this if isinstance(source, exp.Subquery) else None
+
+
+def read_once(source: exp.Expr) -> bool:
+    """False for a CTE that the query also reads somewhere else."""
+    cte = cte_of(source) if isinstance(source, exp.Table) else None
+    return cte is None or sum(cte_of(table) is cte for table in source.root().find_all(exp.Table)) == 1
+
+
+def driving(query: exp.Expr) -> Iterator[exp.Expr]:
+    """Each SELECT and source from the outermost FROM down to the tables that drive the query."""
+    seen, pending = set(), [query]
+    while pending:
+        node = pending.pop()
+        if id(node) in seen:
+            continue
+        seen.add(id(node))
+        if isinstance(node, exp.Table):
+            yield node
+            pending += filter(None, [definition(node)])
+        elif isinstance(node, exp.Select):
+            yield node
+            pending += sources(node)[:1]
+        elif isinstance(node, exp.Subquery | exp.SetOperation):
+            yield node
+            pending += [node.expression, node.this] if isinstance(node, exp.Union) else [node.this]
+
+
+def drivers(query: exp.Expr) -> list[exp.Table]:
+    return [node for node in driving(query) if isinstance(node, exp.Table) and is_table(node)]
+
+
+def deciding_filter(select: exp.Select) -> exp.Expr | None:
+    """The QUALIFY, HAVING or WHERE clause that has the last word on a SELECT's rows."""
+    return select.args.get("qualify") or select.args.get("having") or select.args.get("where")
+
+
+def result_filters(query: exp.Expr) -> list[exp.Expr]:
+    """The deciding filter of each branch, looking through SELECTs that only pass rows on."""
+    found = []
+    for select in branches(query):
+        if clause := deciding_filter(select):
+            found.append(clause)
+        elif len(inner := sources(select)) == 1 and not is_one_row(select) and read_once(inner[0]):
+            found += result_filters(behind) if (behind := definition(inner[0])) else []
+    return found
+
+
+def is_aggregated(select: exp.Select) -> bool:
+    if select.args.get("group") or select.args.get("having"):
+        return True
+    return any(
+        isinstance(node, exp.AggFunc) and not isinstance(node.find_ancestor(exp.Window, exp.Select), exp.Window)
+        for column in select.expressions
+        if not isinstance(column.unalias(), exp.Query)
+        for node in own_nodes(column)
+    )
+
+
+def is_one_row(query: exp.Expr | None) -> bool:
+    """True for whole-table aggregates, and for SELECTs over nothing else."""
+    query = query.unnest() if query else None
+    if not isinstance(query, exp.Select) or query.args.get("group"):
+        return False
+    return is_aggregated(query) or all(is_one_row(definition(source)) for source in sources(query))
+
+
+def windows(select: exp.Select) -> list[exp.Window]:
+    return [node for node in own_nodes(select) if isinstance(node, exp.Window)]
+
+
+def keeps_rows(query: exp.Expr) -> bool:
+    """Each result row stands for one row of a driving table, and not for a group of them."""
+    return bool(drivers(query)) and not any(
+        node.args.get("distinct") or node.args.get("pivots") or (isinstance(node, exp.Select) and is_aggregated(node))
+        for node in driving(query)
+    )
+
+
+def row_filter(query: exp.Expr) -> exp.Where | None:
+    """The WHERE clause of a rule over the rows of one table. None for any other query."""
+    joined = any(node.args.get("joins") or node.args.get("limit") for node in driving(query) if node is not query)
+    if joined or query.args.get("joins") or len(drivers(query)) != 1 or len(filters := result_filters(query)) != 1:
+        return None
+    select = filters[0].parent
+    assert isinstance(select, exp.Select)
+    reads_rows = isinstance(filters[0], exp.Where) and all(map(keeps_rows, sources(select)))
+    return filters[0] if reads_rows and isinstance(filters[0], exp.Where) and keeps_rows(query) else None
+
+
+def reads_clock(query: exp.Expr) -> bool:
+    calls = {function_name(call) for call in query.find_all(exp.Func)}
+    return bool(_CLOCKS & (calls | {column.name.upper() for column in query.find_all(exp.Column)} - {"TODAY", "NOW"}))
