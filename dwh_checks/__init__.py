@@ -1,0 +1,28 @@
+"""A folder of SQL files becomes Dagster asset checks. Each name is imported on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dwh_checks.api import run_checks as run_checks
+    from dwh_checks.engines.protocol import EngineError as EngineError
+    from dwh_checks.evaluation.result import CheckResult as CheckResult
+    from dwh_checks.reports.evidence import EvidenceWithheld as EvidenceWithheld
+    from dwh_checks.reports.text import explain as explain
+    from dwh_checks.suite.problems import SuiteError as SuiteError
+
+_MODULES = {
+    "CheckResult": "evaluation.result",
+    "EngineError": "engines.protocol",
+    "EvidenceWithheld": "reports.evidence",
+    "SuiteError": "suite.problems",
+    "explain": "reports.text",
+    "run_checks": "api",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

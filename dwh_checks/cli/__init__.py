@@ -1,0 +1,32 @@
+"""The `dwh-checks` command. Each subcommand is a module of the same name, imported only when it is used."""
+
+from importlib import import_module
+
+import click
+
+_COMMANDS = ("run",)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="dwh-checks")
+def main() -> None:
+    """Run a folder of SQL checks, and prove that each can go red.
+
+    \b
+    Example:
+      dwh-checks run sql --duckdb warehouse.duckdb
+
+    \b
+    Exit codes:
+      0  all held (warnings are allowed)
+      1  a check failed
+      2  something could not be judged
+    """

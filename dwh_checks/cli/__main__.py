@@ -1,0 +1,3 @@
+from dwh_checks.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""A `Check` and an engine give a `CheckResult`."""

@@ -1,0 +1,74 @@
+"""Counts, a verdict and first failing rows for each group of a `group_by` check, in two queries."""
+
+from collections import defaultdict
+
+from dwh_checks.evaluation import masking
+from dwh_checks.evaluation.result import CannotJudge, GroupResult, Row, percent
+from dwh_checks.evaluation.samples import FailingRows, as_rows
+from dwh_checks.evaluation.warehouse import Warehouse
+from dwh_checks.suite.check import Check
+from dwh_checks.suite.query import quote
+
+MAX_GROUPS = 100_000
+
+
+def judge_groups(check: Check, failing: FailingRows, warehouse: Warehouse) -> list[GroupResult]:
+    """Worst first. The sample is dealt out a row at a time to the worst groups."""
+    ranked = _ranked(check, failing, warehouse)
+    size, masked = warehouse.settings.sample_size, masking.masks(check, warehouse)
+    hidden = [not size or name.lower() in masked or failing.is_hidden(name) for name in check.group_by]
+    keys = ", ".join(f"'{masking.MASKED}' AS g{n}" if hide else f"g{n}" for n, hide in enumerate(hidden))
+    counts = f"SELECT tested, failed, numbers, {keys} FROM {ranked} ORDER BY place"
+    groups = warehouse.fetch(counts, MAX_GROUPS + 1).values
+    if len(groups) > MAX_GROUPS:
+        raise CannotJudge(f"'group_by' gives over {MAX_GROUPS:,} groups. Group by a coarser column.")
+    wanted = size and not failing.withheld and any(failed for _, failed, *_ in groups)
+    samples = _samples(check, failing, ranked, warehouse) if wanted else {}
+    return [
+        GroupResult(
+            key=as_rows(check.group_by, [key])[0],
+            tested_rows=int(tested),
+            failing_rows=int(failed),
+            failing_percent=percent(check, int(failed), int(tested)),
+            passed=check.tolerance.allows(int(failed), int(tested)),
+            sample=samples.get(place, []),
+            row_numbers=numbers or [],
+        )
+        for place, (tested, failed, numbers, *key) in enumerate(groups, 1)
+    ]
+
+
+def _ranked(check: Check, failing: FailingRows, warehouse: Warehouse) -> str:
+    """The engine matches the groups of the table with those of the result, so its own equality applies."""
+    keys = ", ".join(f"g{n}" for n in range(len(check.group_by)))
+    in_table = ", ".join(quote(name, warehouse.dialect) for name in check.group_by)
+    in_result = ", ".join(map(failing.column, check.group_by))
+    numbers = f"MIN({failing.row_number}, 3)" if failing.row_number else "CAST(NULL AS INT)"
+    share = "CAST(SUM(failed) AS DOUBLE) / NULLIF(SUM(tested), 0) DESC NULLS FIRST"
+    worst = f"{share}, SUM(failed) DESC" if check.tolerance.is_percent else f"SUM(failed) DESC, {share}"
+    by_key = ", ".join(f"g{n} NULLS LAST" for n in range(len(check.group_by)))
+    return f"""(
+        SELECT {keys}, SUM(tested) AS tested, SUM(failed) AS failed, MAX(numbers) AS numbers,
+               ROW_NUMBER() OVER (ORDER BY {worst}, {by_key}) AS place
+        FROM (
+            SELECT {in_table}, COUNT(*), 0, NULL FROM {warehouse.source(check.table, check.partition)} AS _table
+            GROUP BY {in_table}
+            UNION ALL
+            SELECT {in_result}, 0, COUNT(*), {numbers} FROM {failing.source} GROUP BY {in_result}
+        ) AS _counts({keys}, tested, failed, numbers)
+        GROUP BY {keys}
+    ) AS _groups"""
+
+
+def _samples(check: Check, failing: FailingRows, ranked: str, warehouse: Warehouse) -> dict[int, list[Row]]:
+    size = warehouse.settings.sample_size
+    same = " AND ".join(f"{failing.column(name)} IS NOT DISTINCT FROM g{n}" for n, name in enumerate(check.group_by))
+    sql = f"""
+        SELECT place, {failing.visible} FROM (
+            SELECT _failing.*, place, ROW_NUMBER() OVER (PARTITION BY place ORDER BY {failing.order or "c0"}) AS turn
+            FROM {failing.source} JOIN {ranked} ON {same} WHERE place <= {size}
+        ) AS _dealt WHERE turn <= {size} ORDER BY turn, place"""
+    samples: dict[int, list[Row]] = defaultdict(list)
+    for place, *values in warehouse.fetch(sql, size).values:
+        samples[place] += failing.rows([values])
+    return samples

@@ -1,0 +1,122 @@
+"""One check's verdict. Real runs and drills both come through here."""
+
+import time
+from dataclasses import dataclass, field, replace
+
+from dwh_checks.engines.protocol import EngineError
+from dwh_checks.evaluation import masking
+from dwh_checks.evaluation.examples import verify_examples
+from dwh_checks.evaluation.groups import judge_groups
+from dwh_checks.evaluation.result import CannotJudge, CheckResult, GroupResult, Row, Status
+from dwh_checks.evaluation.row_numbers import numbered
+from dwh_checks.evaluation.samples import FailingRows, as_rows
+from dwh_checks.evaluation.unknowns import is_row_rule, unknown_query
+from dwh_checks.evaluation.verdict import rows, verdict
+from dwh_checks.evaluation.warehouse import Warehouse
+from dwh_checks.suite.check import Check
+from dwh_checks.suite.nulls import with_nulls_passing
+from dwh_checks.suite.tables import TableName
+
+
+@dataclass
+class _Findings:
+    failing: int = 0
+    unknown: int | None = None
+    sample: list[Row] = field(default_factory=list)
+    groups: list[GroupResult] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def judge(check: Check, warehouse: Warehouse, *, cleared: bool = False) -> CheckResult:
+    """Never raises: whatever goes wrong is the check's result.
+
+    `cleared` says that a screen has shown the rule to be FALSE for every row.
+    """
+    started, sql = time.perf_counter(), check.query.text
+    warehouse = warehouse.timed(check)
+    try:
+        if check.untranslatable:
+            raise CannotJudge(check.untranslatable)
+        sql = warehouse.resolve(check.rule, check)
+        result = _judge(check, sql, warehouse, cleared)
+    except CannotJudge as reason:
+        result = CheckResult(check, Status.ERROR, str(reason))
+    except EngineError as error:
+        result = CheckResult(check, Status.ERROR, masking.error_text(error, check, sql, warehouse))
+    except Exception as error:
+        hidden = masking.masks(check, warehouse) or not warehouse.settings.sample_size
+        result = CheckResult(
+            check, Status.ERROR, f"The check crashed: {type(error).__name__ if hidden else repr(error)}"
+        )
+    catalog = warehouse.settings.catalog or warehouse.engine.catalog
+    return replace(result, sql=sql.strip(), catalog=catalog, duration=time.perf_counter() - started)
+
+
+def _judge(check: Check, sql: str, warehouse: Warehouse, cleared: bool) -> CheckResult:
+    _refuse_shadowing_lists(check, warehouse)
+    masking.refuse_unknown_masks(check, warehouse)
+    if check.good and not warehouse.overlays:
+        verify_examples(check, warehouse)
+    found = _Findings(unknown=0 if is_row_rule(check) else None) if cleared else _find(check, sql, warehouse)
+    tested = sum(group.tested_rows for group in found.groups) if check.group_by else warehouse.tested_rows(check)
+    if check.query.syntax_error:
+        found.notes.append(
+            f"{check.query.syntax_error.message} It ran as written, without the NULL rules or drills, and its "
+            "dependencies are taken from the names after FROM and JOIN."
+        )
+    status, message = verdict(check, found.failing, tested, found.groups)
+    return CheckResult(
+        check, status, message, found.failing, tested, found.unknown, found.sample, found.groups, found.notes
+    )
+
+
+def _find(check: Check, sql: str, warehouse: Warehouse) -> _Findings:
+    found, size = _Findings(), warehouse.settings.sample_size
+    failing = None
+    if check.group_by:
+        found.groups = judge_groups(check, failing := FailingRows(check, warehouse), warehouse)
+        found.failing = sum(group.failing_rows for group in found.groups)
+        found.sample = [row for group in found.groups for row in group.sample]
+    elif size and not masking.masks(check, warehouse) and not numbered(check, warehouse):
+        first = warehouse.fetch(sql, size)
+        found.sample = as_rows((column.name for column in first.columns), first.values)
+        found.failing = len(found.sample) if len(found.sample) < size else max(size, warehouse.count(sql))
+    else:
+        found.failing = warehouse.count(sql)
+        if found.failing and size and not (failing := FailingRows(check, warehouse)).withheld:
+            found.sample = failing.first(size)
+    if found.failing and failing and failing.withheld:
+        found.notes.append("The sample is withheld: the query is too indirect to tell where masked values end up.")
+    _explain_nulls(check, found, warehouse)
+    return found
+
+
+def _explain_nulls(check: Check, found: _Findings, warehouse: Warehouse) -> None:
+    """These counts only explain the verdict, so a query that cannot give them does not take the verdict away."""
+    try:
+        if is_row_rule(check):
+            query = unknown_query(check)
+            found.unknown = warehouse.count(warehouse.resolve(query, check)) if query else 0
+        if found.unknown:
+            found.notes.append(
+                f"The rule is NULL for {rows(found.unknown)}, not counted as failing. "
+                "Add an IS NULL arm or '-- unknown: fail' to fail such rows."
+            )
+        if found.failing and check.null_reasons:
+            own = warehouse.count(warehouse.resolve(with_nulls_passing(check.query), check))
+            if own < found.failing:
+                found.notes.append(
+                    f"The file as written returns {own:,}. The other {found.failing - own:,} fail because "
+                    f"{' or '.join(check.null_reasons)}. '-- unknown: pass' runs the file as written."
+                )
+    except EngineError:
+        found.notes.append("The rows for which the rule is NULL could not be counted.")
+
+
+def _refuse_shadowing_lists(check: Check, warehouse: Warehouse) -> None:
+    for codes in check.lists:
+        for table in dict.fromkeys(
+            map(warehouse.locate, (TableName(None, codes.name), TableName(check.table.schema, codes.name)))
+        ):
+            if warehouse.exists(table):
+                raise CannotJudge(f"The list {codes.name}.csv has the name of the table {table}. Rename the list.")

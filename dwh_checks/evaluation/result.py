@@ -1,0 +1,83 @@
+"""The verdict on a check, with all that explains it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from dwh_checks.suite.check import Check
+
+Row = dict[str, Any]
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    WARNED = "warned"
+    FAILED = "failed"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class GroupResult:
+    key: Row
+    tested_rows: int
+    failing_rows: int
+    failing_percent: float | None
+    passed: bool
+    sample: list[Row] = field(default_factory=list)
+    """This group's share of the check's sample."""
+    row_numbers: list[int] = field(default_factory=list)
+    """The first failing rows, for a table read from a file."""
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    check: Check
+    status: Status
+    message: str
+    """The counts in a sentence, or why the check could not be judged."""
+    failing_rows: int | None = None
+    tested_rows: int | None = None
+    unknown_rows: int | None = None
+    """Rows for which the rule is NULL and that did not fail. None unless it is a rule over one table's rows."""
+    sample: list[Row] = field(default_factory=list)
+    groups: list[GroupResult] = field(default_factory=list, repr=False)
+    """Worst first."""
+    notes: list[str] = field(default_factory=list)
+    sql: str = field(default="", repr=False)
+    catalog: str | None = None
+    duration: float = 0.0
+    """Seconds."""
+
+    @property
+    def name(self) -> str:
+        return self.check.name
+
+    @property
+    def table(self) -> str:
+        return str(self.check.table)
+
+    @property
+    def description(self) -> str:
+        return self.check.description
+
+    @property
+    def fingerprint(self) -> str:
+        return self.check.fingerprint
+
+    @property
+    def failing_percent(self) -> float | None:
+        return percent(self.check, self.failing_rows, self.tested_rows)
+
+    @property
+    def held(self) -> bool:
+        """The check was judged, and did not fail. A warning holds."""
+        return self.status in (Status.PASSED, Status.WARNED)
+
+
+def percent(check: Check, failing: int | None, tested: int | None) -> float | None:
+    """None where a result row does not stand for a row of the table."""
+    return 100 * failing / tested if check.counts_rows and failing is not None and tested else None
+
+
+class CannotJudge(Exception):
+    """A check gets no verdict, for a reason that holds no value from any table."""

@@ -1,0 +1,46 @@
+"""Counts become a status and a sentence."""
+
+from dwh_checks.evaluation.result import GroupResult, Status, percent
+from dwh_checks.suite.check import Check
+
+
+def is_broken(check: Check, failing: int, tested: int, groups: list[GroupResult]) -> bool:
+    """More rows fail than the tolerance allows, in the table or in any one group."""
+    return any(not group.passed for group in groups) if check.group_by else not check.tolerance.allows(failing, tested)
+
+
+def verdict(check: Check, failing: int, tested: int, groups: list[GroupResult]) -> tuple[Status, str]:
+    red = Status.WARNED if check.severity == "warn" else Status.FAILED
+    if is_broken(check, failing, tested, groups):
+        return red, _counts(check, failing, tested, groups, "over")
+    if not tested:
+        status = {"warn": Status.WARNED, "fail": red, "pass": Status.PASSED}[check.empty]
+        return status, f"{check.table} has no rows to test{' in this partition' if check.partition else ''}."
+    if failing:
+        return Status.PASSED, _counts(check, failing, tested, groups, "within")
+    return (
+        Status.PASSED,
+        f"No failing rows. {check.table} has {rows(tested)}{' in this partition' if check.partition else ''}.",
+    )
+
+
+def rows(count: int) -> str:
+    return f"{count:,} row{'' if count == 1 else 's'}"
+
+
+def percent_text(share: float) -> str:
+    """Three decimals, or more where those would show a failure as 0."""
+    return f"{share:.3f}" if share == 0 or share >= 0.001 else f"{share:.12f}".rstrip("0")
+
+
+def _counts(check: Check, failing: int, tested: int, groups: list[GroupResult], side: str) -> str:
+    share = percent(check, failing, tested)
+    if share is None or share > 100:
+        text = f"The query returned {rows(failing)}"
+    else:
+        text = f"{failing:,} of {rows(tested)} ({percent_text(share)}%) fail{'s' * (failing == 1)}"
+    limit = f"the tolerance of {check.tolerance}"
+    if check.group_by and side == "over":
+        broken = f"{sum(not group.passed for group in groups):,} of {len(groups):,} groups"
+        return f"{text}, {f'over {limit} ' if check.tolerance else ''}in {broken}."
+    return f"{text}, {side} {limit}{' in every group' if check.group_by else ''}." if check.tolerance else f"{text}."

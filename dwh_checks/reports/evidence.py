@@ -1,0 +1,93 @@
+"""The auditor's CSV: a row for each check and group."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from dwh_checks.engines.protocol import Engine
+from dwh_checks.evaluation.result import CheckResult, GroupResult, Row, Status
+from dwh_checks.evaluation.row_numbers import FILE_ROW
+from dwh_checks.evaluation.verdict import percent_text
+from dwh_checks.reports.storage import exists, write_atomically
+from dwh_checks.reports.values import printable, show, show_row
+
+FORMAT_VERSION = 1
+_FIRST_ROWS = 3
+_MAX_CELL = 32_000  # a spreadsheet spills a longer cell into the next row
+
+
+class EvidenceWithheld(Exception):
+    """The run cannot vouch for itself. The text says why."""
+
+
+def write_evidence(
+    target: str | os.PathLike[str], results: Sequence[CheckResult], engine: Engine, as_of: str | None = None
+) -> None:
+    """Raises EvidenceWithheld or OSError, and then leaves any older file as it was."""
+    if reasons := list(_doubts(results)):
+        raise withheld(target, reasons)
+    run = {"run_at": datetime.now(UTC).isoformat(timespec="seconds"), "engine": engine.name, "source": engine.source}
+    rows = [
+        {"format_version": FORMAT_VERSION, **_row(result, group), **run, "as_of": as_of, "sql": "" if n else result.sql}
+        for result in results
+        for n, group in enumerate([*result.groups] or [None])
+    ]
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(rows[0])
+    writer.writerows([_cell(value) for value in row.values()] for row in rows)
+    write_atomically(target, text.getvalue().encode("utf-8-sig"))
+
+
+def withheld(target: str | os.PathLike[str], reasons: Sequence[str]) -> EvidenceWithheld:
+    older = f"\nThe file at {target} is from an earlier run. It is not this run's evidence." if exists(target) else ""
+    return EvidenceWithheld("\n".join(["No evidence was written:", *(f"- {reason}" for reason in reasons)]) + older)
+
+
+def _doubts(results: Sequence[CheckResult]) -> Iterator[str]:
+    for result in results:
+        if result.status == Status.ERROR:
+            yield f"{result.name} could not be judged. {result.message.splitlines()[0]}"
+        elif result.check.self_check and result.status != Status.PASSED:
+            yield f"The self-check {result.name} did not pass. {result.message}"
+
+
+def _row(result: CheckResult, group: GroupResult | None) -> Row:
+    counts, check = group or result, result.check
+    broken = Status.WARNED if check.severity == "warn" else Status.FAILED
+    numbers = group.row_numbers if group else [row[FILE_ROW] for row in result.sample if FILE_ROW in row]
+    return {
+        "check": result.name,
+        "table": result.table,
+        "sentence": result.description,
+        "group_by": ", ".join(check.group_by),
+        "group": _group_key(group) if group else None,
+        "tested": counts.tested_rows,
+        "failed": counts.failing_rows,
+        "percent": None if counts.failing_percent is None else float(percent_text(counts.failing_percent)),
+        "tolerance": str(check.tolerance) if check.tolerance.is_percent else int(check.tolerance.amount),
+        "verdict": result.status if group is None else Status.PASSED if group.passed else broken,
+        "first_row_numbers": ", ".join(map(str, numbers[:_FIRST_ROWS])) if len(numbers) != 1 else numbers[0],
+        "first_failing_rows": "\n".join(map(show_row, counts.sample[:_FIRST_ROWS])),
+        "unknown": None if group else result.unknown_rows,
+        "fingerprint": result.fingerprint,
+        "catalog": result.catalog,
+    }
+
+
+def _group_key(group: GroupResult) -> int | str:
+    first, *others = group.key.values()
+    return (
+        first if type(first) is int and abs(first) < 10**11 and not others else ", ".join(map(show, group.key.values()))
+    )
+
+
+def _cell(value: object) -> object:
+    """An apostrophe keeps text that looks like a formula or a number as text."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value, keep="\n")[:_MAX_CELL]
+    return f"'{text}" if re.match(r"\s*[=+\-@\uff1d]|[\d.]+(e[+-]?\d+)?$", text, re.IGNORECASE) else text

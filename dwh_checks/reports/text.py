@@ -1,0 +1,37 @@
+"""A result in plain text, for the terminal, JUnit, mail and test failures."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from dwh_checks.evaluation.result import CheckResult, GroupResult, Row, Status
+from dwh_checks.evaluation.verdict import percent_text
+from dwh_checks.reports.values import printable, text_table
+
+GROUPS_SHOWN = 20
+
+
+def explain(result: CheckResult) -> str:
+    """The sentence, the counts, the worst groups and the first rows."""
+    lines = filter(None, [result.description, result.message, *result.notes])
+    parts = [printable("\n".join(lines), keep="\n")]
+    if result.groups and result.failing_rows:
+        more = len(result.groups) - GROUPS_SHOWN
+        table = text_table([group_row(group) for group in result.groups[:GROUPS_SHOWN]])
+        parts.append(table + f"\n... and {more:,} more groups, none worse" * (more > 0))
+    if result.sample:
+        more = (result.failing_rows or 0) - len(result.sample)
+        parts.append(text_table(result.sample) + f"\n... and {more:,} more" * (more > 0))
+    return "\n\n".join(parts)
+
+
+def group_row(group: GroupResult) -> Row:
+    counts: Row = {"tested rows": group.tested_rows, "failing rows": group.failing_rows}
+    counts["failing %"] = "-" if group.failing_percent is None else percent_text(group.failing_percent)
+    return group.key | counts | {"group verdict": "passed" if group.passed else "failed"}
+
+
+def tally(results: Sequence[CheckResult]) -> str:
+    counts = Counter(result.status for result in results)
+    words = {Status.ERROR: "could not be judged"}
+    parts = (f"{counts[status]:,} {words.get(status, status)}" for status in Status if counts[status])
+    return f"{len(results):,} check{'s' * (len(results) != 1)}: {', '.join(parts)}"
