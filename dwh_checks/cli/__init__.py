@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-_COMMANDS = ("run",)
+_COMMANDS = ("run", "drill")
 
 
 class _Commands(click.Group):
