@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from dwh_checks.engines.connections import engine_for
 from dwh_checks.evaluation.result import CheckResult
@@ -9,6 +10,9 @@ from dwh_checks.evaluation.runner import evaluate
 from dwh_checks.evaluation.settings import SAMPLE_SIZE, TIMEOUT, Settings
 from dwh_checks.reports.evidence import write_evidence
 from dwh_checks.suite.loader import load_suite
+
+if TYPE_CHECKING:
+    from dwh_checks.drills.report import DrillReport
 
 
 def run_checks(
@@ -34,7 +38,7 @@ def run_checks(
     """
     engine = engine_for(connection)
     settings = Settings(
-        catalog=catalog or os.environ.get("DWH_CATALOG") or None,
+        catalog=_catalog(catalog),
         schema=schema,
         sample_size=sample_size,
         timeout=timeout,
@@ -46,3 +50,29 @@ def run_checks(
     if evidence:
         write_evidence(evidence, results, engine, as_of)
     return results
+
+
+def drill_checks(
+    sql_dir: str | os.PathLike[str],
+    connection: object,
+    *,
+    select: str | Sequence[str] = (),
+    catalog: str | None = None,
+    schema: str | None = None,
+    dialect: str | None = None,
+    sample_size: int = SAMPLE_SIZE,
+    timeout: float = TIMEOUT,
+    mask: Sequence[str] = (),
+    declared: bool = True,
+) -> "DrillReport":
+    """Plant faults to prove that the checks in `sql_dir` can go red. The options are those of `dwh-checks drill`."""
+    from dwh_checks.drills.runner import drill
+
+    engine = engine_for(connection)
+    settings = Settings(_catalog(catalog), schema, sample_size=sample_size, timeout=timeout, mask=mask)
+    suite = load_suite(sql_dir, engine.dialect, dialect)
+    return drill(suite, suite.select(select), engine, settings, declared=declared)
+
+
+def _catalog(given: str | None) -> str | None:
+    return given or os.environ.get("DWH_CATALOG") or None

@@ -1,0 +1,61 @@
+"""`dwh-checks drill`"""
+
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from dwh_checks.cli import console, options
+from dwh_checks.cli.source import Source, source_options
+from dwh_checks.drills import runner
+from dwh_checks.drills.report import DrillReport, Proof
+from dwh_checks.evaluation.settings import Settings
+from dwh_checks.reports.drill_report import drill_json, drill_text
+from dwh_checks.reports.json_report import to_json
+from dwh_checks.suite.loader import load_suite
+
+
+@click.command()
+@options.sql_dir
+@source_options
+@options.select
+@options.as_json
+@click.option("--declared/--no-declared", default=True, help="The faults in drills/ read whole tables. Skip them.")
+@options.mask
+@options.sample_size
+@options.timeout
+def drill(
+    sql_dir: Path,
+    source: Source,
+    select: tuple[str, ...],
+    as_json: bool,
+    declared: bool,
+    mask: tuple[str, ...],
+    sample_size: int,
+    timeout: float,
+) -> None:
+    """Plant faults to prove that each check in SQL_DIR can go red. Nothing is written.
+
+    Exits with 1 if a check is unproven or a declared fault escapes.
+
+    \b
+    Example:
+      dwh-checks drill sql --duckdb warehouse.duckdb
+    """
+    started = time.perf_counter()
+    with console.clear_errors(as_json):
+        settings = Settings(source.catalog, source.schema, sample_size=sample_size, timeout=timeout, mask=mask)
+        suite = load_suite(sql_dir, source.engine_dialect, source.dialect)
+        checks = suite.select(select)
+        with source.open() as engine, console.progress("Drilling", len(checks)) as advance:
+            report = runner.drill(suite, checks, engine, settings, declared=declared, on_step=advance)
+        console.say(to_json(drill_json(report)) if as_json else drill_text(report, time.perf_counter() - started))
+    sys.exit(_exit_code(report))
+
+
+def _exit_code(report: DrillReport) -> int:
+    if any(proof.error for proof in report.checks) or any(result.error for result in report.declared):
+        return console.NOT_JUDGED
+    unproven = any(proof.proof == Proof.UNPROVEN for proof in report.checks)
+    return console.FAILED if unproven or not all(result.caught for result in report.declared) else console.HELD

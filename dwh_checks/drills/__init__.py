@@ -1,0 +1,1 @@
+"""Planting faults in overlays, to prove that each check can go red. Nothing is written to the warehouse."""

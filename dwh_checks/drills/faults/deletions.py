@@ -1,0 +1,38 @@
+"""A missing parent, a missing day, a short load and an emptied table."""
+
+from dwh_checks.drills.fault import ANOTHER, EVERY, ONE, ROW, Change, Rows
+from dwh_checks.drills.faults import Ranked
+from dwh_checks.drills.fields import Field
+from dwh_checks.drills.subject import Arm
+from dwh_checks.suite import shape
+
+_MOST = Rows(f"{ROW} > 1", "all rows but one")
+
+
+def faults(arm: Arm) -> Ranked:
+    whole_table = any(map(shape.is_one_row, shape.branches(arm.subject.tree)))
+    for table in arm.subject.tables:
+        rank = 3 if whole_table or table != arm.subject.driver else 5
+        for number, rows in enumerate([ONE, EVERY, ANOTHER, _MOST]):
+            yield rank + number / 2, (Change("delete", table, rows),)
+    for field in arm.fields:
+        for number, rows in enumerate(_by_value(field)):
+            yield 4 + arm.distance(field) + number + 4 * (not field.is_moment), (Change("delete", field.table, rows),)
+
+
+def _by_value(field: Field) -> list[Rows]:
+    value = f"CAST({field.sql} AS DATE)" if field.is_moment else field.sql
+    unit = "day" if field.is_moment else "value"
+    last = f"(SELECT MAX({value}) FROM {{table}} AS _all)"
+    before = f"(SELECT MAX({value}) FROM {{table}} AS _all WHERE {value} < {last})"
+    picks = [(f"{value} = {last}", f"the last {unit}"), (f"{value} = {before}", f"the last {unit} but one")]
+    whole = [Rows(condition, f"the rows with {words} in {field.name}") for condition, words in picks]
+    if not field.is_moment:
+        return whole
+    thinned = (
+        f"{condition} AND {ROW} > (SELECT MIN({ROW}) FROM {{table}} AS _all WHERE {condition})"
+        for condition, _ in picks
+    )
+    return whole + [
+        Rows(condition, f"all but one of {rows.words}") for condition, rows in zip(thinned, whole, strict=True)
+    ]

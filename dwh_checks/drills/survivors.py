@@ -1,0 +1,69 @@
+"""The plausible faults that no check notices."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dwh_checks.drills import slices
+from dwh_checks.drills.fault import EVERY
+from dwh_checks.drills.fields import fields_of
+from dwh_checks.drills.report import Survivor
+from dwh_checks.drills.search import Search
+from dwh_checks.drills.slices import Slice
+from dwh_checks.drills.suspects import Suspect, Suspects
+from dwh_checks.drills.trials import breaks_a_constraint, planted, rises
+from dwh_checks.evaluation import masking
+from dwh_checks.evaluation.warehouse import Warehouse
+from dwh_checks.suite.check import Check
+from dwh_checks.suite.tables import TableName
+
+
+def survivors_in(
+    table: TableName, checks: Sequence[Check], searches: Sequence[Search], warehouse: Warehouse
+) -> list[Survivor]:
+    """`searches` has one for each of the suite's `checks` that reads the table and could be drilled."""
+    readers = [search for search in searches if table in search.subject.tables]
+    tables = {other: fields for search in searches for other, fields in search.subject.tables.items()}
+    tables[table] = fields_of(table, warehouse)
+    masked = {name.lower() for check in checks for name in check.mask} | masking.project_masks([table], warehouse)
+    left = list(Suspects(table, tables, masked, warehouse))
+    if any(check.empty == "fail" and warehouse.locate(check.table) == table for check in checks):
+        left = [suspect for suspect in left if suspect.fault[0].rows != EVERY]
+
+    # Checks that share a slice share a statement. Those on one table go first: they notice most, and cost least.
+    by_slice: dict[str, list[tuple[Search, Slice]]] = defaultdict(list)
+    for search in sorted(readers, key=lambda search: len(search.subject.tables)):
+        cut = search.green or next(slices.small_slices(search.subject, warehouse))
+        by_slice[cut.with_clause].append((search, cut))
+    for group in by_slice.values():
+        noticed = _noticed(left, group, warehouse)
+        left = [suspect for suspect in left if suspect not in noticed]
+
+    first = slices.first_rows({table: tables[table]}, slices.SMALL, warehouse)
+    return _ranked([suspect.survivor for suspect in left if not breaks_a_constraint(first, suspect.fault, warehouse)])
+
+
+def _noticed(suspects: list[Suspect], group: list[tuple[Search, Slice]], warehouse: Warehouse) -> list[Suspect]:
+    trials, pairs = [], []
+    for search, cut in group:
+        check, counts_rows = search.subject.check, search.subject.compares_rows or len(search.subject.tables) > 1
+        before = planted(check.rule, check, cut, (), warehouse)
+        for suspect in suspects:
+            changed = {field for field, _ in suspect.fault[0].values}
+            if cut.can_hold(suspect.fault) and (
+                changed.intersection(search.subject.fields) if changed else counts_rows
+            ):
+                trials.append(suspect)
+                pairs.append((before, planted(check.rule, check, cut, suspect.fault, warehouse)))
+    counted = rises(group[0][1], pairs, warehouse)
+    return [suspect for suspect, pair in zip(trials, counted, strict=True) if pair is None or pair[1] > pair[0]]
+
+
+def _ranked(survivors: list[Survivor]) -> list[Survivor]:
+    """Each further fault of a kind in a table weighs less, so that the top of the list is varied."""
+    seen: Counter[str] = Counter()
+    ranked = []
+    for survivor in sorted(survivors, key=lambda survivor: -survivor.weight):
+        ranked.append(replace(survivor, weight=survivor.weight * 0.85 ** seen[survivor.fault]))
+        seen[survivor.fault] += 1
+    return ranked

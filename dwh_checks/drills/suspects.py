@@ -1,0 +1,173 @@
+"""The plausible faults of a table, each with a check that would notice it. They come from what its first rows show."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from sqlglot.dialects.dialect import Dialect
+
+from dwh_checks.drills.fault import EVERY, ONE, Change, Fault, update
+from dwh_checks.drills.fields import Field, Kind
+from dwh_checks.drills.report import Survivor
+from dwh_checks.drills.values import foreign_value
+from dwh_checks.evaluation.warehouse import Warehouse
+from dwh_checks.suite.check_file import check_name
+from dwh_checks.suite.query import quote
+from dwh_checks.suite.tables import TableName
+
+FIRST_ROWS = 10_000
+_MAX_CODES, _MAX_FIELDS = 12, 100
+_KEY = re.compile(r"(^|_)(id|no|nr|ref|sk|uuid)$|key$|number$", re.IGNORECASE)
+_MONEY = re.compile(r"amount|price|cost|total|revenue|qty|quantity|rate|fee", re.IGNORECASE)
+_PROSE = re.compile(r"comment|note|descr|memo|remark", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Suspect:
+    fault: Fault
+    survivor: Survivor
+    """What to report if no check notices the fault."""
+
+
+class Suspects:
+    def __init__(
+        self, table: TableName, tables: Mapping[TableName, list[Field]], masked: set[str], warehouse: Warehouse
+    ):
+        self._table, self._tables, self._masked, self._warehouse = table, tables, masked, warehouse
+        self._fields = [field for field in tables[table] if field.kind != Kind.OTHER][:_MAX_FIELDS]
+        self._first = f"(SELECT * FROM {warehouse.source(table)} AS _table LIMIT {FIRST_ROWS}) AS _first"
+        self._key: Sequence[Field] = ()
+
+    def __iter__(self) -> Iterator[Suspect]:
+        names = self._fields[:1] + [field for field in self._fields[1:8] if _KEY.search(field.name) or field.is_moment]
+        keys = [key for size in (1, 2, 3) for key in combinations(names[:4], size) if key[0] == names[0]]
+        keys += [tuple(self._fields[:size]) for size in (2, 3) if self._fields]
+        facts = self._facts(keys)
+        rows = facts["rows"]
+        self._key = next((key for key in keys if facts[key] == rows), ())
+        if not rows:
+            return
+        yield self._emptied()
+        if self._key:
+            yield self._duplicated()
+        codes = self._codes(
+            [f for f in self._fields if f.kind == Kind.TEXT and 1 < facts[f,] <= min(_MAX_CODES, rows / 5)]
+        )
+        for field in self._fields:
+            is_key = field in self._key or bool(_KEY.search(field.name))
+            if facts[field, "blank"] == 0:
+                weight = 80 if field in self._key else 65 if is_key else 5 if _PROSE.search(field.name) else 30
+                yield self._row_rule(
+                    field, "blank", "NULL", weight + 25 * self._is_money(field), "is never blank", "IS NULL"
+                )
+            if field.kind == Kind.NUMBER and not is_key and facts[field, "odd"] == 0:
+                yield self._row_rule(
+                    field, "negative", "-1", 40 + 30 * self._is_money(field), "is never negative", "< 0"
+                )
+            if field.is_moment and facts[field, "odd"] == 0:
+                future = foreign_value(field).replace("1900", "2999")
+                yield self._row_rule(field, "future date", future, 45, "is not in the future", self._odd(field))
+            if field in codes:
+                unknown = f"IS NOT NULL AND {self._name(field)} NOT IN ({', '.join(map(field.text, codes[field]))})"
+                yield self._row_rule(field, "unknown code", "'~'", 58, "is a known code", unknown)
+            if is_key and (field,) != self._key:
+                yield from self._orphaned(field)
+
+    def _facts(self, keys: list[tuple[Field, ...]]) -> dict[object, int]:
+        asks: dict[object, str] = {"rows": "COUNT(*)"}
+        for key in keys + [(field,) for field in self._fields if field.kind == Kind.TEXT]:
+            asks[key] = f"COUNT(DISTINCT ({', '.join(field.sql for field in key)}))"
+        for field in self._fields:
+            asks[field, "blank"] = f"COUNT(*) - COUNT({field.sql})"
+            if field.kind == Kind.NUMBER or field.is_moment:
+                asks[field, "odd"] = f"COUNT(CASE WHEN {field.sql} {self._odd(field)} THEN 1 END)"
+        return dict(
+            zip(asks, self._warehouse.row(f"SELECT {', '.join(asks.values())} FROM {self._first}"), strict=True)
+        )
+
+    def _codes(self, fields: list[Field]) -> dict[Field, list[str]]:
+        shown = self._warehouse.settings.sample_size >= _MAX_CODES
+        fields = [field for field in fields if shown and field.name.lower() not in self._masked]
+        selects = (
+            f"SELECT DISTINCT {n}, CAST({field.sql} AS STRING) FROM {self._first} WHERE {field.sql} IS NOT NULL"
+            for n, field in enumerate(fields)
+        )
+        found = self._warehouse.fetch(" UNION ALL ".join(selects), _MAX_CODES * len(fields)).values if fields else []
+        codes = {field: sorted(code for number, code in found if number == n) for n, field in enumerate(fields)}
+        return {
+            field: values for field, values in codes.items() if all(len(c) <= 40 and c.isprintable() for c in values)
+        }
+
+    def _emptied(self) -> Suspect:
+        sql = f"SELECT COUNT(*) AS row_count\nFROM {self._from(self._table)}\nHAVING COUNT(*) = 0"
+        fault = (Change("delete", self._table, EVERY),)
+        return self._suspect(fault, None, "emptied table", 75, "has_rows", "The table has rows", sql)
+
+    def _duplicated(self) -> Suspect:
+        key = ", ".join(map(self._name, self._key))
+        sql = f"SELECT {key}, COUNT(*) AS copies\nFROM {self._from(self._table)}\nGROUP BY {key}\nHAVING COUNT(*) > 1"
+        fault = (Change("copy", self._table, ONE),)
+        return self._suspect(fault, None, "duplicate row", 100, "unique_key", f"One row for each {key}", sql)
+
+    def _row_rule(self, field: Field, fault: str, value: str, weight: float, rule: str, test: str) -> Suspect:
+        name = self._name(field)
+        where = f"{name} {test}" if test.startswith("IS") else f"{name} IS NOT NULL AND {name} {test}"
+        sql = f"SELECT {self._shown(field)}\nFROM {self._from(self._table)}\nWHERE {where}"
+        stem = f"{field.name}_{rule.removeprefix('is ').removeprefix('a ')}"
+        return self._suspect(update({field: value}), field, fault, weight, stem, f"The column {name} {rule}", sql)
+
+    def _orphaned(self, field: Field) -> Iterator[Suspect]:
+        for table, (key, *_) in self._tables.items():
+            if table == self._table or key.kind != field.kind or not _refers(field, key):
+                continue
+            parent = f"SELECT 1 FROM {{}} AS parent WHERE parent.{self._name(key)} = {{}}.{self._name(field)}"
+            orphans = f"{self._name(field)} IS NOT NULL AND NOT EXISTS ({parent})"
+            probe = orphans.replace("{}", self._warehouse.source(table), 1).replace("{}", "_first")
+            if not self._warehouse.count(f"SELECT 1 FROM {self._first} WHERE {probe}"):
+                where = orphans.replace("{}", self._from(table), 1).replace("{}", "child")
+                sql = f"SELECT {self._shown(field)}\nFROM {self._from(self._table)} AS child\nWHERE {where}"
+                fault = update({field: foreign_value(field)})
+                yield self._suspect(
+                    fault, field, "orphan key", 85, f"{field.name}_orphans", f"Every {field.name} is in {table}", sql
+                )
+                return
+
+    def _suspect(
+        self, fault: Fault, field: Field | None, what: str, weight: float, stem: str, rule: str, sql: str
+    ) -> Suspect:
+        read = [other for other in self._fields if other.name.lower() in self._masked and self._name(other) in sql]
+        header = [" ".join(rule.split()) + ".", f"table: {self._from(self._table)}"]
+        header += [f"mask: {self._name(other)}" for other in read]
+        text = "".join(f"-- {line}\n" for line in header) + f"{sql}\n"
+        name = f"{check_name(f'{self._table.name}_{stem}').lower()}.sql"
+        return Suspect(fault, Survivor(self._table, field.name if field else None, what, name, text, weight))
+
+    def _shown(self, field: Field) -> str:
+        """The key, the column, and enough beside them to recognise the row."""
+        return ", ".join(map(self._name, dict.fromkeys([*self._key, field, *self._fields[:3]])))
+
+    def _name(self, field: Field) -> str:
+        return _bare(field.name, field.dialect)
+
+    def _from(self, table: TableName) -> str:
+        return ".".join(_bare(part, self._warehouse.dialect) for part in (table.schema, table.name) if part)
+
+    def _odd(self, field: Field) -> str:
+        return "> CURRENT_TIMESTAMP + INTERVAL '1' DAY" if field.is_moment else "< 0"
+
+    def _is_money(self, field: Field) -> bool:
+        return field.kind == Kind.NUMBER and bool(_MONEY.search(field.name))
+
+
+def _refers(field: Field, key: Field) -> bool:
+    """By name: `customer_id` to `customer_id` or to `customers.id`, and `o_custkey` to `c_custkey`."""
+    own, other = (re.sub(r"^[a-z]{1,2}_(?=.{3})", "", column.name.lower()) for column in (field, key))
+    return own != "id" and (own == other or (other == "id" and own.removesuffix("_id") in key.table.name.lower()))
+
+
+def _bare(name: str, dialect: str) -> str:
+    """The name without quotes, where that is safe."""
+    plain = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
+    keywords = Dialect.get_or_raise(dialect).tokenizer_class.KEYWORDS
+    return name if plain and name.upper() not in keywords else quote(name, dialect)
