@@ -6,13 +6,12 @@ from typing import Any
 
 from sqlglot import exp
 
+from dwh_checks.engines.long_values import MAX_VALUE_LENGTH, Abridged, abridged
 from dwh_checks.evaluation import masking
 from dwh_checks.evaluation.result import CannotJudge, Row
 from dwh_checks.evaluation.row_numbers import FILE_ROW, numbered
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
-
-MAX_VALUE_LENGTH = 1000
 
 
 class FailingRows:
@@ -96,10 +95,12 @@ def unique_names(names: Iterable[str]) -> list[str]:
 
 def cut(value: Any) -> Any:
     """A long value becomes its beginning, as text, and its length."""
+    if isinstance(value, Abridged):
+        return str(value)
     if not isinstance(value, str | bytes | list | tuple | dict):
         return value
     text = value if isinstance(value, str) else f"0x{value.hex()}" if isinstance(value, bytes) else str(value)
-    return value if len(text) <= MAX_VALUE_LENGTH else f"{text[:MAX_VALUE_LENGTH]}… ({len(text):,} characters)"
+    return value if len(text) <= MAX_VALUE_LENGTH else str(abridged(text, len(text)))
 
 
 def _nulls(term: exp.Ordered) -> str:

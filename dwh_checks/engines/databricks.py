@@ -1,0 +1,60 @@
+"""A Databricks SQL warehouse."""
+
+import json
+import threading
+import time
+from typing import Any
+
+from databricks.sdk import WorkspaceClient
+
+from dwh_checks.engines import databricks_api
+from dwh_checks.engines.long_values import MAX_VALUE_LENGTH, abridged
+from dwh_checks.engines.protocol import Column, EngineError, Namespace, Rows
+from dwh_checks.engines.spark_sql import Reply, SparkSqlEngine
+
+
+class DatabricksEngine(SparkSqlEngine):
+    dialect = "databricks"
+
+    def __init__(self, workspace_client: WorkspaceClient, warehouse_id: str) -> None:
+        """Waits until the warehouse has started."""
+        self._client, self._warehouse_id = workspace_client, warehouse_id
+        super().__init__("Databricks SQL on Spark", f"{workspace_client.config.hostname}, warehouse {warehouse_id}")
+
+    def fetch(self, sql: str, limit: int, timeout: float, namespace: Namespace | None = None) -> Rows:
+        started = time.monotonic()
+        try:
+            return super().fetch(sql, limit, timeout, namespace)
+        except databricks_api.TooLarge as error:
+            columns = error.columns[1:]
+        cells = ", ".join(_short_cell(f"c{n}", column) for n, column in enumerate(columns))
+        names = ", ".join(f"c{n}" for n in range(len(columns)))
+        left = timeout - (time.monotonic() - started)
+        rows = super().fetch(f"SELECT {cells} FROM (\n{sql}\n) AS _long({names})", limit, left, namespace)
+        return Rows(columns, [tuple(_from_cell(cell) for cell in row) for row in rows.values])
+
+    def constraints(self, table: str) -> list[str]:
+        _, (text,) = self._ask(lambda stop: self._execute(f"DESCRIBE TABLE EXTENDED {table} AS JSON", None, stop))
+        facts = json.loads(text)
+        if "VIEW" in facts.get("type", "VIEW"):
+            return []
+        not_null = [column["name"] for column in facts["columns"] if column.get("nullable") is False]
+        return self._constraint_queries(table, not_null, facts.get("table_properties", {}))
+
+    def _execute(self, statement: str, namespace: Namespace | None, stop: threading.Event) -> Reply:
+        return databricks_api.execute(self._client, self._warehouse_id, statement, namespace, stop)
+
+    def _explain(self, error: Exception) -> EngineError:
+        return databricks_api.explain(error, self._warehouse_id)
+
+
+def _short_cell(name: str, column: Column) -> str:
+    """A struct with the value if that is short, and else with its beginning and its length."""
+    text = f"'0x' || lower(hex({name}))" if column.type.upper() == "BINARY" else f"CAST({name} AS STRING)"
+    is_long = f"length({text}) > {MAX_VALUE_LENGTH}"
+    beginning = f"IF({is_long}, left({text}, {MAX_VALUE_LENGTH}), NULL)"
+    return f"named_struct('value', IF({is_long}, NULL, {name}), 'beginning', {beginning}, 'length', length({text}))"
+
+
+def _from_cell(cell: dict[str, Any]) -> Any:
+    return cell["value"] if cell["beginning"] is None else abridged(cell["beginning"], cell["length"])

@@ -1,0 +1,22 @@
+"""Signing in for `--databricks WAREHOUSE_ID`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dwh_checks.engines.extras import needs_extra
+from dwh_checks.engines.protocol import Engine, EngineError
+
+
+@contextmanager
+def open_databricks(warehouse_id: str) -> Iterator[Engine]:
+    with needs_extra("databricks"):
+        from databricks.sdk import WorkspaceClient
+
+        from dwh_checks.engines.databricks import DatabricksEngine
+        from dwh_checks.engines.databricks_api import without_secrets
+    try:
+        client = WorkspaceClient()
+    except (ValueError, OSError) as error:
+        cure = "Set DATABRICKS_HOST and DATABRICKS_TOKEN, or DATABRICKS_CONFIG_PROFILE."
+        raise EngineError(f"Cannot sign in to Databricks. {cure} The SDK said: {without_secrets(error)}") from None
+    yield DatabricksEngine(client, warehouse_id)

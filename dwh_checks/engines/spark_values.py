@@ -1,0 +1,79 @@
+"""Rows travel from Spark and Databricks as the text of `to_json`.
+
+The clients' own conversions shift timestamps to the local zone, overflow in the year 9999 or drop digits.
+"""
+
+import json
+from base64 import b64decode
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from dwh_checks.engines.protocol import Column, EngineError
+
+_Type = exp.DataType.Type
+_TIME = "yyyy-MM-dd HH:mm:ss.SSSSSS"
+_OPTIONS = f"map('ignoreNullFields', 'false', 'timestampFormat', '{_TIME}XXXXX', 'timestampNTZFormat', '{_TIME}')"
+_READERS: dict[object, Callable[[Any], Any]] = {
+    **dict.fromkeys((_Type.TINYINT, _Type.SMALLINT, _Type.INT, _Type.BIGINT), int),
+    **dict.fromkeys((_Type.TIMESTAMPTZ, _Type.TIMESTAMPNTZ), datetime.fromisoformat),
+    _Type.FLOAT: float,
+    _Type.DOUBLE: float,
+    _Type.DECIMAL: Decimal,
+    _Type.BOOLEAN: lambda value: value in (True, "true"),
+    _Type.BINARY: lambda text: b64decode(text, validate=True),
+    # As the key of a map, a date is written as its number of days.
+    _Type.DATE: lambda text: date(1970, 1, 1) + timedelta(int(text)) if text.isdigit() else date.fromisoformat(text),
+}
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """A JSON object, whose keys may repeat as a result's column names do."""
+
+
+def as_json(select_list: str) -> str:
+    return f"to_json(struct({select_list}), {_OPTIONS})"
+
+
+def read_row(text: str, columns: Sequence[Column]) -> tuple[Any, ...]:
+    """The values in the text that `as_json` gave.
+
+    >>> read_row('{"a": 1.50, "a": "NaN"}', [Column("a", "DECIMAL(3,2)"), Column("a", "DOUBLE")])
+    (Decimal('1.50'), nan)
+    """
+    try:
+        pairs = json.loads(text, object_pairs_hook=_Pairs, parse_float=Decimal)
+        return tuple(_value(value, _type(column.type)) for (_, value), column in zip(pairs, columns, strict=True))
+    except (TypeError, ValueError):
+        raise EngineError("The engine returned a row that does not match its columns.") from None
+
+
+@lru_cache(maxsize=1024)
+def _type(text: str) -> exp.Expr | None:
+    try:
+        return exp.DataType.build(text, dialect="databricks")
+    except SqlglotError:
+        return None
+
+
+def _value(value: Any, kind: exp.Expr | None) -> Any:
+    if isinstance(kind, exp.ColumnDef):
+        kind = kind.kind
+    name, parts = (kind.this, kind.expressions) if kind else (None, [])
+    if isinstance(value, _Pairs):
+        if name == _Type.STRUCT and len(parts) == len(value):
+            return {key: _value(item, part) for (key, item), part in zip(value, parts, strict=True)}
+        keys, items = parts if name == _Type.MAP and parts else (None, None)
+        return {_value(key, keys): _value(item, items) for key, item in value}
+    if isinstance(value, list):
+        return [_value(item, parts[0] if parts else None) for item in value]
+    if value is not None and name in _READERS:
+        with suppress(ValueError, OverflowError):  # beyond Python's range, the text stands
+            return _READERS[name](value)
+    return value

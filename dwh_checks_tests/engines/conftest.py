@@ -1,0 +1,3 @@
+from .fixtures import copy_to_spark, engine_named, spark, spark_connect, stand_in
+
+__all__ = ["copy_to_spark", "engine_named", "spark", "spark_connect", "stand_in"]
