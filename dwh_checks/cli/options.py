@@ -28,3 +28,9 @@ timeout = click.option(
     metavar="SECONDS",
     help="The time limit for each check.",
 )
+expect = click.option(
+    "--expect",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Fail if a check in this committed list is gone. lint --update writes the list.",
+)

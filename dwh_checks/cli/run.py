@@ -18,13 +18,16 @@ from dwh_checks.reports.json_report import run_json, to_json
 from dwh_checks.reports.junit import junit_error, junit_xml
 from dwh_checks.reports.storage import write_atomically
 from dwh_checks.reports.terminal import run_report
+from dwh_checks.suite import expected
 from dwh_checks.suite.loader import load_suite
+from dwh_checks.suite.problems import SuiteError
 
 
 @click.command()
 @options.sql_dir
 @source_options
 @options.select
+@options.expect
 @options.as_json
 @click.option("--junit", metavar="FILE", help="Also write JUnit XML to this path or URL.")
 @click.option("--evidence", metavar="FILE", help="Also write the auditor's CSV, if the run can vouch for itself.")
@@ -37,6 +40,7 @@ def run(
     sql_dir: Path,
     source: Source,
     select: tuple[str, ...],
+    expect: Path | None,
     as_json: bool,
     junit: str | None,
     evidence: str | None,
@@ -56,7 +60,10 @@ def run(
     with console.clear_errors(as_json):
         with _no_stale_reports(junit, evidence):
             settings = Settings(source.catalog, source.schema, {}, sample_size, timeout, mask, as_of, screens)
-            checks = load_suite(sql_dir, source.engine_dialect, source.dialect).select(select)
+            suite = load_suite(sql_dir, source.engine_dialect, source.dialect)
+            if expect and (gone := expected.missing(expect, suite.checks)):
+                raise SuiteError(gone)
+            checks = suite.select(select)
             with source.open() as engine, console.progress("Checking", len(checks)) as advance:
                 results = evaluate(checks, engine, settings, advance)
         statuses = {result.status for result in results}

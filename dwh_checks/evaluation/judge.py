@@ -53,7 +53,7 @@ def judge(check: Check, warehouse: Warehouse, *, cleared: bool = False) -> Check
 
 
 def _judge(check: Check, sql: str, warehouse: Warehouse, cleared: bool) -> CheckResult:
-    _refuse_shadowing_lists(check, warehouse)
+    refuse_shadowing_lists(check, warehouse)
     masking.refuse_unknown_masks(check, warehouse)
     if check.good and not warehouse.overlays:
         verify_examples(check, warehouse)
@@ -113,7 +113,7 @@ def _explain_nulls(check: Check, found: _Findings, warehouse: Warehouse) -> None
         found.notes.append("The rows for which the rule is NULL could not be counted.")
 
 
-def _refuse_shadowing_lists(check: Check, warehouse: Warehouse) -> None:
+def refuse_shadowing_lists(check: Check, warehouse: Warehouse) -> None:
     for codes in check.lists:
         for table in dict.fromkeys(
             map(warehouse.locate, (TableName(None, codes.name), TableName(check.table.schema, codes.name)))

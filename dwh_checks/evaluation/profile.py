@@ -1,0 +1,82 @@
+"""What each column of a table holds, from one scan."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from dwh_checks.engines.protocol import Column, EngineError, TimeLimitError
+from dwh_checks.evaluation import masking
+from dwh_checks.evaluation.result import CannotJudge
+from dwh_checks.evaluation.samples import cut
+from dwh_checks.evaluation.warehouse import Warehouse
+from dwh_checks.suite.query import quote
+from dwh_checks.suite.tables import TableName
+
+MAX_GROUPS = 100
+
+_TEXT = re.compile(r"(VARCHAR|STRING|CHAR)\b[^\[]*", re.IGNORECASE)
+_UNORDERED = re.compile(r"(STRUCT|MAP|ARRAY|UNION|VARIANT|GEOMETRY|GEOGRAPHY|VOID|OBJECT)\b.*|.*\]", re.I | re.S)
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    name: str
+    type: str
+    blank: int
+    """NULL, or text of nothing but spaces."""
+    distinct: int | None
+    min: Any
+    max: Any
+
+
+@dataclass(frozen=True)
+class Profile:
+    rows: int
+    columns: list[ColumnProfile]
+    groups: list[tuple[Any, "Profile"]]
+
+
+def profile_table(table: TableName, group_by: str | None, warehouse: Warehouse) -> Profile:
+    columns, masks = warehouse.columns(table), masking.project_masks([table], warehouse)
+    names = {column.name.lower() for column in columns}
+    for name in (*masks, *filter(None, [group_by])):
+        if name.lower() not in names and not any(masking.holds(column, {name}) for column in columns):
+            raise CannotJudge(f"{table} has no column {name}. It has {', '.join(column.name for column in columns)}.")
+    hidden = {column.name.lower() for column in columns if masking.holds(column, masks)}
+    if group_by and group_by.lower() in hidden:
+        raise CannotJudge(f"{group_by} is masked, and groups would show its values. Group by another column.")
+
+    measures = ", ".join(_measures(column, column.name.lower() in hidden, warehouse.dialect) for column in columns)
+    key = quote(group_by, warehouse.dialect) if group_by else None
+    sql = f"SELECT {f'GROUPING({key})' if key else 1} AS _total, {key or 'NULL'} AS _key, COUNT(*), {measures}"
+    sql += f" FROM {warehouse.source(table)} AS _table"
+    sql += f" GROUP BY ROLLUP ({key}) ORDER BY 1 DESC, 2 NULLS LAST" if key else ""
+    try:
+        rows = warehouse.timed().fetch(sql, MAX_GROUPS + 2).values
+    except EngineError as error:
+        if hidden and not isinstance(error, TimeLimitError):
+            raise EngineError("The query failed. Its message is withheld, as it may quote a masked value.") from None
+        raise
+    if len(rows) > MAX_GROUPS + 1:
+        raise CannotJudge(f"{group_by} gives over {MAX_GROUPS} groups. Group by a coarser column.")
+    total, *groups = rows or [(1, None, 0, *(0, 0, None, None) * len(columns))]  # Spark's ROLLUP of no rows is empty
+    return _profile(columns, total, [(cut(row[1]), _profile(columns, row, [])) for row in groups])
+
+
+def _measures(column: Column, hidden: bool, dialect: str) -> str:
+    name = quote(column.name, dialect)
+    filled = f"COUNT(NULLIF(TRIM({name}), ''))" if _TEXT.fullmatch(column.type) else f"COUNT({name})"
+    if _UNORDERED.fullmatch(column.type):
+        return f"{filled}, CAST(NULL AS INT), CAST(NULL AS INT), CAST(NULL AS INT)"
+    bounds = f"'{masking.MASKED}', '{masking.MASKED}'" if hidden else f"MIN({name}), MAX({name})"
+    return f"{filled}, COUNT(DISTINCT {name}), {bounds}"
+
+
+def _profile(columns: list[Column], row: tuple[Any, ...], groups: list[tuple[Any, Profile]]) -> Profile:
+    rows = int(row[2])
+    measures = zip(columns, row[3::4], row[4::4], row[5::4], row[6::4], strict=True)
+    profiles = [
+        ColumnProfile(*column, rows - int(filled), distinct, cut(low), cut(high))
+        for column, filled, distinct, low, high in measures
+    ]
+    return Profile(rows, profiles, groups)
