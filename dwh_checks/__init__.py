@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from dwh_checks.api import run_checks as run_checks
     from dwh_checks.engines.protocol import EngineError as EngineError
     from dwh_checks.evaluation.result import CheckResult as CheckResult
+    from dwh_checks.orchestration.definitions import with_sql_checks as with_sql_checks
+    from dwh_checks.orchestration.gates import upstream_checks_passed as upstream_checks_passed
     from dwh_checks.reports.evidence import EvidenceWithheld as EvidenceWithheld
     from dwh_checks.reports.text import explain as explain
     from dwh_checks.suite.problems import SuiteError as SuiteError
@@ -18,6 +20,8 @@ _MODULES = {
     "SuiteError": "suite.problems",
     "explain": "reports.text",
     "run_checks": "api",
+    "upstream_checks_passed": "orchestration.gates",
+    "with_sql_checks": "orchestration.definitions",
 }
 __all__ = list(_MODULES)
 

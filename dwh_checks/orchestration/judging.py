@@ -1,0 +1,113 @@
+"""Running checks in an op. Whatever goes wrong, each gets a result: a check that yields none holds nothing."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import dagster as dg
+from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationTargetMaterializationData
+
+from dwh_checks.engines.protocol import Engine, EngineError
+from dwh_checks.evaluation.result import CannotJudge, CheckResult, Status
+from dwh_checks.evaluation.runner import evaluate
+from dwh_checks.evaluation.settings import Settings
+from dwh_checks.evaluation.warehouse import Warehouse
+from dwh_checks.orchestration import markdown
+from dwh_checks.orchestration.metadata import result_metadata
+from dwh_checks.orchestration.partitions import partition_condition
+from dwh_checks.orchestration.project import BoundCheck, Project
+from dwh_checks.reports.values import printable
+from dwh_checks.suite.check import Check
+
+Load = AssetCheckEvaluationTargetMaterializationData
+
+
+@dataclass(frozen=True)
+class Judgement:
+    results: list[CheckResult]
+    evaluations: list[dg.AssetCheckEvaluation]
+    """One for each result, in the same order, for the op to yield."""
+    engine: Engine | None
+    """None if it could not be opened. Every result is then an error."""
+
+
+class _Task(NamedTuple):
+    bound: BoundCheck
+    partition: str | None
+
+
+@contextmanager
+def judged(project: Project, context: dg.OpExecutionContext, checks: Sequence[BoundCheck]) -> Iterator[Judgement]:
+    """The engine stays open until the block ends."""
+    tasks = [_Task(bound, partition) for bound in checks for partition in _partitions(bound, context)]
+    # Looked up before the queries start, so that a load which lands meanwhile does not count as judged.
+    slices = {(task.bound.asset_key, task.partition) for task in tasks}
+    loads = {(key, partition): _latest_load(context.instance, key, partition) for key, partition in slices}
+    settings = project.settings_now(context.instance)
+    with ExitStack() as stack:
+        engine = None
+        try:
+            engine = stack.enter_context(project.open(context))
+            results = _results(tasks, engine, settings)
+        except EngineError as error:
+            results = [_error(task.bound.check, error, settings) for task in tasks]
+        evaluations = [
+            _evaluation(task, result, loads[task.bound.asset_key, task.partition])
+            for task, result in zip(tasks, results, strict=True)
+        ]
+        yield Judgement(results, evaluations, engine)
+
+
+def _partitions(bound: BoundCheck, context: dg.OpExecutionContext) -> Sequence[str | None]:
+    """A range is judged one partition at a time, so that its clean ones are released."""
+    partitions = bound.spec.partitions_def
+    if partitions and context.has_partitions and context.get_step_execution_context().run_partitions_def == partitions:
+        return [str(key) for key in context.partition_keys] or [None]
+    return [None]
+
+
+def _latest_load(instance: dg.DagsterInstance, key: dg.AssetKey, partition: str | None) -> Load | None:
+    wanted = dg.AssetRecordsFilter(key, asset_partitions=None if partition is None else [partition])
+    records = instance.fetch_materializations(wanted, limit=1).records
+    return next((Load(storage_id=r.storage_id, run_id=r.run_id, timestamp=r.timestamp) for r in records), None)
+
+
+def _results(tasks: Sequence[_Task], engine: Engine, settings: Settings) -> list[CheckResult]:
+    warehouse = Warehouse(engine, settings)
+    checks: dict[_Task, Check] = {}
+    results: dict[_Task, CheckResult] = {}
+    for task in tasks:
+        try:
+            checks[task] = _limited(task, warehouse)
+        except (CannotJudge, EngineError) as error:
+            results[task] = _error(task.bound.check, error, settings)
+    results |= zip(checks, evaluate(list(checks.values()), engine, settings), strict=True)
+    return [results[task] for task in tasks]
+
+
+def _limited(task: _Task, warehouse: Warehouse) -> Check:
+    check, partitions = task.bound.check, task.bound.spec.partitions_def
+    if task.partition is None or partitions is None:
+        return check
+    condition = partition_condition(check, task.bound.partition_columns, partitions, task.partition, warehouse)
+    return replace(check, partition=condition)
+
+
+def _error(check: Check, error: Exception, settings: Settings) -> CheckResult:
+    return CheckResult(check, Status.ERROR, str(error), sql=check.query.text.strip(), catalog=settings.catalog)
+
+
+def _evaluation(task: _Task, result: CheckResult, load: Load | None) -> dg.AssetCheckEvaluation:
+    warns = result.status == Status.WARNED or result.check.severity == "warn"
+    return dg.AssetCheckEvaluation(
+        asset_key=task.bound.asset_key,
+        check_name=task.bound.spec.name,
+        passed=result.status == Status.PASSED,
+        severity=dg.AssetCheckSeverity.WARN if warns else dg.AssetCheckSeverity.ERROR,
+        blocking=task.bound.spec.blocking,
+        description=markdown.text(printable(result.message, keep="\n")),
+        metadata=result_metadata(result),
+        partition=task.partition,
+        target_materialization_data=load,
+    )

@@ -1,0 +1,79 @@
+"""Which checks share a step. A step costs seconds, but it waits and gates as a whole."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal, NamedTuple
+
+import dagster as dg
+
+from dwh_checks.orchestration.lineage import Lineage, Step
+from dwh_checks.orchestration.project import BoundCheck
+from dwh_checks.suite.problems import Problem, SuiteError
+
+
+class Group(NamedTuple):
+    """A table's `own` checks wait for it alone. Of those that read other assets, only `cross` checks can hold."""
+
+    asset_key: dg.AssetKey
+    kind: Literal["own", "cross", "advisory"]
+
+
+def lay_out(checks: Sequence[BoundCheck], lineage: Lineage) -> dict[Group, list[BoundCheck]]:
+    groups: dict[Group, list[BoundCheck]] = defaultdict(list)
+    for bound in checks:
+        cross = Group(bound.asset_key, "cross" if bound.spec.blocking else "advisory")
+        groups[cross if bound.other_assets else Group(bound.asset_key, "own")].append(bound)
+    # Tables that read each other would each wait for the other's checks. In one step they do not.
+    while cycle := _cycle(groups, lineage):
+        ours = sorted(node for node in cycle if isinstance(node, Group))
+        members = [bound for group in ours for bound in groups[group]]
+        partitions = {bound.spec.partitions_def for bound in members} - {None}
+        if len(ours) < len(cycle) or len(partitions) > 1:
+            raise SuiteError(_deadlock(members, cycle, lineage))
+        for group in ours[1:]:
+            groups[ours[0]] += groups.pop(group)
+    return groups
+
+
+def _cycle(groups: dict[Group, list[BoundCheck]], lineage: Lineage) -> set[Group | Step]:
+    """Steps that wait for each other, by the rules with which Dagster wires a job."""
+    if not any(group.kind == "cross" for group in groups):
+        return set()
+    specs: dict[Group | Step, Iterable[dg.AssetCheckSpec]] = {
+        Step(definition): definition.check_specs for definition in lineage.graph.assets_defs if not definition.keys
+    }
+    specs |= {group: [bound.spec for bound in members] for group, members in groups.items()}
+    gates: dict[dg.AssetKey, set[Group | Step]] = defaultdict(set)
+    for node, its_specs in specs.items():
+        for spec in its_specs:
+            if spec.blocking:
+                gates[spec.asset_key].add(node)
+
+    def before(keys: set[dg.AssetKey], own: set[dg.AssetKey]) -> set[Group | Step]:
+        return {step for key in keys | own if (step := lineage.step(key))}.union(*(gates[key] for key in keys - own))
+
+    waits: dict[Group | Step, set[Group | Step]] = {step: before(keys, set()) for step, keys in lineage.inputs.items()}
+    for node, its_specs in specs.items():
+        others = {dep.asset_key for spec in its_specs for dep in spec.additional_deps}
+        waits[node] = before(others & lineage.assets.keys(), {spec.asset_key for spec in its_specs})
+    try:
+        TopologicalSorter(waits).prepare()
+    except CycleError as error:  # One without our checks in it is for Dagster to report.
+        return set(error.args[1]) if any(isinstance(node, Group) for node in error.args[1]) else set()
+    return set()
+
+
+def _deadlock(members: Sequence[BoundCheck], cycle: set[Group | Step], lineage: Lineage) -> Iterable[Problem]:
+    tables = {bound.asset_key for bound in members}
+    for bound in members:
+        if late := [key for key in bound.other_assets if key in tables or lineage.step(key) in cycle]:
+            yield _waits_on_itself(bound, late)
+        elif len(tables) == 1 and not any(lineage.step(key) in cycle for each in members for key in each.other_assets):
+            yield _waits_on_itself(bound, bound.other_assets)
+
+
+def _waits_on_itself(bound: BoundCheck, keys: Sequence[dg.AssetKey]) -> Problem:
+    names = ", ".join(key.to_user_string() for key in keys)
+    message = f"The check waits for {names}, which in turn waits for the checks on {bound.asset_key.to_user_string()}."
+    return Problem(bound.check.path, 1, message, "Add '-- blocking: false', or move it with '-- table: schema.table'.")

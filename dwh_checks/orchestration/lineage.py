@@ -1,0 +1,100 @@
+"""The project's assets, and the steps in which Dagster runs them."""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import dagster as dg
+from dagster._core.definitions.assets.graph.asset_graph import AssetGraph, AssetNode
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+class Step(NamedTuple):
+    """Where an op would depend on itself, Dagster runs one that can subset once for each level."""
+
+    definition: dg.AssetsDefinition
+    level: int = 0
+
+
+class Lineage:
+    def __init__(self, defs: dg.Definitions) -> None:
+        self.graph = _asset_graph(defs)
+        self.assets: dict[dg.AssetKey, AssetNode] = {node.key: node for node in self.graph.asset_nodes}
+
+    def descendants(self, key: dg.AssetKey) -> set[dg.AssetKey]:
+        return reachable([key], lambda parent: self.assets[parent].child_keys) - {key}
+
+    def step(self, key: dg.AssetKey) -> Step | None:
+        """None for an external asset."""
+        definition = self.assets[key].assets_def
+        if not definition.is_executable:
+            return None
+        return Step(definition, self._levels[key] if definition.can_subset else 0)
+
+    @cached_property
+    def inputs(self) -> dict[Step, set[dg.AssetKey]]:
+        """The assets that each step waits for."""
+        inputs: dict[Step, set[dg.AssetKey]] = {}
+        for key, node in self.assets.items():
+            if step := self.step(key):
+                inputs.setdefault(step, set()).update(p for p in node.parent_keys if self.step(p) != step)
+        return inputs
+
+    def waits_for(self, key: dg.AssetKey) -> set[dg.AssetKey]:
+        """The assets whose blocking checks must pass before this one's step starts."""
+        return reachable([key], lambda child: self.inputs[step] if (step := self.step(child)) else ())
+
+    def may_be_skipped(self, key: dg.AssetKey) -> bool:
+        """A run can go on without this asset, although it was selected and nothing failed."""
+        return not self._optional.isdisjoint({key, *self.waits_for(key)}) if self._optional else False
+
+    @cached_property
+    def _optional(self) -> set[dg.AssetKey]:
+        return {key for key, node in self.assets.items() if node.is_executable and _is_optional(node)}
+
+    @cached_property
+    def _levels(self) -> dict[dg.AssetKey, int]:
+        levels: dict[dg.AssetKey, int] = {}
+        for key in self.graph.toposorted_asset_keys:
+            node = self.assets[key]
+            parents = [self.assets[parent] for parent in node.parent_keys - {key}]
+            after = (levels[p.key] + (p.is_materializable and p.assets_def is not node.assets_def) for p in parents)
+            levels[key] = max(after, default=0)
+        return levels
+
+
+def reachable(starts: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]) -> set[Node]:
+    """The nodes that are one or more edges away."""
+    found: set[Node] = set()
+    todo = list(starts)
+    while todo:
+        new = set(neighbours(todo.pop())) - found
+        found |= new
+        todo += new
+    return found
+
+
+def _is_optional(node: AssetNode) -> bool:
+    definition = node.assets_def
+    if isinstance(op := definition.node_def, dg.OpDefinition):
+        output = op.output_def_named(definition.get_output_name_for_asset_key(node.key))
+        return node.is_observable or not output.is_required
+    return any(not output.is_required for op in definition.node_def.iterate_op_defs() for output in op.output_defs)
+
+
+def _asset_graph(defs: dg.Definitions) -> AssetGraph:
+    """Resolving the definitions would build every job, and fail on one that selects our checks by name."""
+    given = [*(defs.assets or ()), *(defs.asset_checks or ())]
+    targets = [getattr(schedule, "target", None) for schedule in defs.schedules or ()]
+    targets += [target for sensor in defs.sensors or () for target in sensor.targets]
+    given += [asset for target in targets if target for asset in target.assets_defs]
+    assets = list({id(asset): asset for asset in given}.values())
+    plain = [
+        dg.AssetsDefinition(specs=[asset]) if isinstance(asset, dg.AssetSpec) else asset
+        for asset in assets
+        if isinstance(asset, dg.AssetSpec | dg.AssetsDefinition | dg.SourceAsset)
+    ]
+    if len(plain) < len(assets):  # Cacheable assets are known only once resolved.
+        return dg.Definitions(assets=assets, resources=defs.resources).resolve_asset_graph()
+    return AssetGraph.from_assets(plain)

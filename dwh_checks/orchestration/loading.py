@@ -1,0 +1,53 @@
+"""A folder and a project's definitions become a `Project`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+import dagster as dg
+
+from dwh_checks.evaluation.settings import Settings
+from dwh_checks.orchestration.binding import AssetKeys, Binder
+from dwh_checks.orchestration.catalogs import one_catalog
+from dwh_checks.orchestration.job import JOB
+from dwh_checks.orchestration.lineage import Lineage
+from dwh_checks.orchestration.pii import pii_masks
+from dwh_checks.orchestration.placement import place
+from dwh_checks.orchestration.project import Project
+from dwh_checks.orchestration.resources import choose_resource, plain, warehouse_resources
+from dwh_checks.orchestration.steps import unused
+from dwh_checks.suite.loader import load_suite
+
+
+def load_project(
+    defs: dg.Definitions,
+    sql_dir: str | os.PathLike[str],
+    settings: Settings,
+    *,
+    resource_key: str | None = None,
+    warehouse_id: str | None = None,
+    asset_keys: AssetKeys | None = None,
+    select: str | Sequence[str] = (),
+    dialect: str | None = None,
+) -> Project:
+    """Reads files only. It does not connect to the warehouse."""
+    resources = warehouse_resources(defs.resources or {}, warehouse_id)
+    resource = choose_resource(resources, resource_key, warehouse_id)
+    suite = load_suite(sql_dir, resource.dialect, dialect)
+    checks, lineage, schema = suite.select(select), Lineage(defs), plain(settings.schema)
+    named = [table for check in checks for table in (*check.reads, check.table)]
+    catalog = one_catalog(resource, settings.catalog)
+    binder = Binder(lineage, resources, resource, asset_keys or {}, catalog, schema, named)
+    bound, assets = place(suite, checks, binder, lineage)
+    tables = {table: asset.key for table, asset in assets.items()}
+    schemas = {str(table): binder.schema_of(table, asset) for table, asset in assets.items() if not table.schema}
+    settings = replace(
+        settings,
+        catalog=one_catalog(resource, settings.catalog, assets.values()),
+        schema=schema,
+        schemas={table: schema for table, schema in schemas.items() if schema},
+        mask=(*settings.mask, *pii_masks(tables, {key: lineage.assets[key].metadata for key in tables.values()})),
+    )
+    jobs = {job.name for job in defs.jobs or ()}
+    suffix = unused(f"{JOB}_{resource.key}", jobs).removeprefix(JOB) if JOB in jobs else ""
+    return Project(suite, tuple(bound), settings, resource, tables, lineage, suffix)

@@ -1,0 +1,47 @@
+"""A result, as Dagster shows it on the check's page."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import dagster as dg
+
+from dwh_checks.evaluation.result import CheckResult, Row, Status
+from dwh_checks.orchestration import markdown
+from dwh_checks.reports.text import GROUPS_SHOWN, group_row
+from dwh_checks.reports.values import printable, show
+
+
+def result_metadata(result: CheckResult) -> dict[str, Any]:
+    notes = list(result.notes)
+    if (more := len(result.groups) - GROUPS_SHOWN) > 0:
+        notes.append(f"There are {more:,} more groups, none worse than those shown.")
+    entries = {
+        "error": printable(result.message, keep="\n") if result.status == Status.ERROR else None,
+        "failing_rows": result.failing_rows,
+        "tested_rows": result.tested_rows,
+        "unknown_rows": result.unknown_rows,
+        "failing_percent": result.failing_percent,
+        "sample": table(result.sample),
+        "groups": table([group_row(group) for group in result.groups[:GROUPS_SHOWN]]),
+        "notes": printable(" ".join(notes)) or None,
+        "status": result.status.value,
+        "catalog": result.catalog,
+        "fingerprint": result.fingerprint,
+        "seconds": round(result.duration, 3),
+        "sql": dg.MetadataValue.md(markdown.sql(result.sql)),
+    }
+    return {name: value for name, value in entries.items() if value is not None}
+
+
+def table(rows: Sequence[Row]) -> dg.TableMetadataValue | None:
+    if not rows:
+        return None
+    records = [dg.TableRecord({printable(name): _cell(value) for name, value in row.items()}) for row in rows]
+    return dg.MetadataValue.table(records, dg.TableSchema([dg.TableColumn(name) for name in records[0].data]))
+
+
+def _cell(value: Any) -> str | int | float:
+    """A browser rounds long integers, cannot read NaN, and shows None as it shows the empty string."""
+    exact = abs(value) < 2**53 if isinstance(value, int) else isinstance(value, float) and math.isfinite(value)
+    return value if exact else show(value)  # type: ignore[no-any-return]

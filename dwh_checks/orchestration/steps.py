@@ -1,0 +1,93 @@
+"""The ops that run checks inside the project's asset jobs."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import Any
+
+import dagster as dg
+
+from dwh_checks.orchestration.judging import judged
+from dwh_checks.orchestration.layout import lay_out
+from dwh_checks.orchestration.project import BoundCheck, Project
+
+_ENDINGS = {"own": "sql_checks", "cross": "cross_table_checks", "advisory": "cross_table_warnings"}
+
+
+def check_steps(project: Project) -> list[dg.AssetChecksDefinition]:
+    taken = {each.node_def.name for each in project.lineage.graph.assets_defs if each.is_executable}
+    steps = []
+    for group, checks in lay_out(project.checks, project.lineage).items():
+        stem = project.named(f"{_identifier(group.asset_key)}_{_ENDINGS[group.kind]}")
+        taken.add(name := unused(stem, taken))
+        steps.append(_step(name, checks, project))
+    return steps
+
+
+def unused(name: str, taken: set[str]) -> str:
+    return name if name not in taken else next(f"{name}_{n}" for n in count(2) if f"{name}_{n}" not in taken)
+
+
+def _step(name: str, checks: Sequence[BoundCheck], project: Project) -> dg.AssetChecksDefinition:
+    # Dagster's own names for outputs are <asset>_<check>, which two checks can share.
+    outputs = {f"check_{number}": bound for number, bound in enumerate(checks)}
+    tables = {bound.asset_key for bound in checks}
+    keys = sorted(tables.union(*(bound.other_assets for bound in checks)))
+    inputs = {f"table_{number}": key for number, key in enumerate(keys)}
+    # Dagster skips a step if one of its inputs was skipped, and lets the children of its tables run all the same.
+    late = [
+        input_name
+        for input_name, key in inputs.items()
+        if tables != {key} and any(bound.spec.blocking for bound in checks) and project.lineage.may_be_skipped(key)
+    ]
+    direct = [input_name for input_name in inputs if input_name not in late]
+
+    def run(context: dg.OpExecutionContext) -> Iterator[dg.AssetCheckEvaluation | dg.Output[None]]:
+        chosen = {output: bound for output, bound in outputs.items() if output in context.selected_output_names}
+        with judged(project, context, list(chosen.values())) as judgement:
+            pass
+        yield from judgement.evaluations
+        # An executor may be set to start a step as soon as its inputs exist, so a red check must give no output.
+        red = {each.asset_check_key for each in judgement.evaluations if _holds(each)}
+        yield from (dg.Output(None, output) for output, bound in chosen.items() if bound.spec.key not in red)
+
+    op = dg.op(
+        name=f"{name}_run" if late else name,
+        description=f"Runs the SQL checks on {', '.join(sorted(key.to_user_string() for key in tables))}.",
+        ins={input_name: dg.In(dg.Nothing) for input_name in (*direct, *["ready"] * bool(late))},
+        out={output: dg.Out(dg.Nothing, is_required=False) for output in outputs},
+        required_resource_keys={project.resource_key},
+        pool=min((pool for key in tables for pool in project.lineage.assets[key].pools or ()), default=None),
+    )(run)
+    node: Any = _never_skipped(name, op, direct, late) if late else op
+    return dg.AssetChecksDefinition.create(  # type: ignore[no-any-return]
+        keys_by_input_name=inputs,
+        node_def=node,
+        check_specs_by_output_name={output: bound.spec for output, bound in outputs.items()},
+        can_subset=True,
+    )
+
+
+def _never_skipped(name: str, op: dg.OpDefinition, direct: Sequence[str], late: Sequence[str]) -> dg.GraphDefinition:
+    """A fan-in waits for all its sources and needs only one. `wait` may be skipped, and `start` never is."""
+    start = dg.op(name=f"{name}_start", out=dg.Out(dg.Nothing))(_nothing)
+    wait = dg.op(name=f"{name}_wait", ins={each: dg.In(dg.Nothing) for each in late}, out=dg.Out(dg.Nothing))(_nothing)
+    ready = dg.MultiDependencyDefinition([dg.DependencyDefinition(each.name) for each in (start, wait)])
+    return dg.GraphDefinition(
+        name=name,
+        node_defs=[start, wait, op],
+        dependencies={op.name: {"ready": ready}},
+        input_mappings=[dg.InputMapping(each, (wait if each in late else op).name, each) for each in (*direct, *late)],
+        output_mappings=[dg.OutputMapping(output, op.name, output) for output in op.outs],
+    )
+
+
+def _nothing() -> None:
+    """Only orders the steps."""
+
+
+def _holds(evaluation: dg.AssetCheckEvaluation) -> bool:
+    return bool(evaluation.blocking) and not evaluation.passed and evaluation.severity == dg.AssetCheckSeverity.ERROR
+
+
+def _identifier(key: dg.AssetKey) -> str:
+    return "".join(letter if letter.isascii() and letter.isalnum() else "_" for letter in "__".join(key.path))

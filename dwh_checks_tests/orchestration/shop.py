@@ -1,0 +1,91 @@
+"""A small project on a DuckDB file, for tests to build on."""
+
+from dataclasses import dataclass
+
+import dagster as dg
+import duckdb
+from dagster_duckdb import DuckDBResource
+
+from dwh_checks import with_sql_checks
+
+GOOD, BAD = "SELECT 1 AS id", "SELECT -1 AS id"
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+def positive(table, header=""):
+    return f"{header}\nSELECT * FROM {table} WHERE id < 0"
+
+
+def orphans(table, parent, header=""):
+    return f"{header}\nSELECT * FROM {table} t WHERE NOT EXISTS (SELECT 1 FROM {parent} p WHERE p.id = t.id)"
+
+
+def key(name):
+    return dg.AssetKey(name.split("."))
+
+
+def write(connection, name, query):
+    connection.execute(f"CREATE SCHEMA IF NOT EXISTS {name.split('.')[0]}; CREATE OR REPLACE TABLE {name} AS {query}")
+
+
+def table(name, query=GOOD, deps=(), **options):
+    """An asset that creates the table `name`."""
+
+    @dg.asset(key=key(name), deps=[key(dep) for dep in deps], **options)
+    def load(duckdb: DuckDBResource) -> None:
+        with duckdb.get_connection() as connection:
+            write(connection, name, query)
+
+    return load
+
+
+@dataclass
+class Outcome:
+    success: bool
+    built: set
+    evaluations: list
+    steps: list
+
+    @classmethod
+    def of(cls, result):
+        built = {".".join(event.asset_key.path) for event in result.get_asset_materialization_events()}
+        steps = [event.step_key for event in result.all_events if event.is_step_start]
+        return cls(result.success, built, result.get_asset_check_evaluations(), steps)
+
+    @property
+    def passed(self):
+        return {each.check_name: each.passed for each in self.evaluations}
+
+    def __getitem__(self, name):
+        (evaluation,) = (each for each in self.evaluations if each.check_name == name)
+        return evaluation
+
+    def metadata(self, name):
+        return {label: entry.value for label, entry in self[name].metadata.items()}
+
+    def rows(self, name, label="sample"):
+        return [record.data for record in self[name].metadata[label].records]
+
+
+def run(defs, selection=None, *, job=None, **options):
+    """Run a named job, or else a selection, which by default is every asset and check."""
+    if job is None:
+        selection = selection or dg.AssetSelection.all() | dg.AssetSelection.all_asset_checks()
+        defs, job = dg.Definitions.merge(defs, dg.Definitions(jobs=[dg.define_asset_job("run", selection)])), "run"
+    config = QUIET | options.pop("run_config", {})
+    return Outcome.of(defs.resolve_job_def(job).execute_in_process(config, raise_on_error=False, **options))
+
+
+class Shop:
+    def __init__(self, folder, sql_dir):
+        self.path, self.sql_dir = folder / "shop.duckdb", sql_dir
+        self.resource = DuckDBResource(database=str(self.path))
+
+    def defs(self, assets, files, *, resources=None, jobs=(), **options):
+        resources = {"duckdb": self.resource} if resources is None else resources
+        defs = dg.Definitions(assets=assets, resources=resources, jobs=jobs)
+        return with_sql_checks(defs, self.sql_dir(files), **options)
+
+    def write(self, name, query):
+        with duckdb.connect(self.path) as connection:
+            write(connection, name, query)
