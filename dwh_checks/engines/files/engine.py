@@ -9,10 +9,10 @@ from pathlib import Path
 
 import duckdb
 
-from dwh_checks.engines import files_text
 from dwh_checks.engines.duckdb import DuckDBEngine
-from dwh_checks.engines.files_csv import drop_empty_rows, load_csv
-from dwh_checks.engines.files_types import give_types, looks_like_numbers
+from dwh_checks.engines.files.column_types import give_types, looks_like_numbers
+from dwh_checks.engines.files.csv_reader import drop_empty_rows, load_csv
+from dwh_checks.engines.files.text_columns import cured
 from dwh_checks.engines.protocol import Column, Engine, EngineError, Namespace, Rows
 from dwh_checks.suite.problems import Refusal
 from dwh_checks.suite.query import quote
@@ -33,11 +33,11 @@ class FileEngine(DuckDBEngine):
         self._numbered = {table.name.lower() for table in files} - with_own_rowid
 
     def fetch(self, sql: str, limit: int, timeout: float, namespace: Namespace | None = None) -> Rows:
-        with files_text.cured(sql, self._text, self._misread):
+        with cured(sql, self._text, self._misread):
             return super().fetch(sql, limit, timeout, namespace)
 
     def columns(self, sql: str) -> list[Column]:
-        with files_text.cured(sql, self._text, self._misread):
+        with cured(sql, self._text, self._misread):
             return super().columns(sql)
 
     def row_number(self, table: str) -> str | None:

@@ -1,4 +1,4 @@
-"""DuckDB."""
+"""Queries on a DuckDB connection."""
 
 import math
 import threading
@@ -10,7 +10,7 @@ from typing import Any
 
 import duckdb
 
-from dwh_checks.engines import duckdb_catalog
+from dwh_checks.engines.duckdb.catalog import constraint_queries, is_table
 from dwh_checks.engines.protocol import Column, EngineError, Namespace, Rows, TimeLimitError
 from dwh_checks.suite.query import quote
 
@@ -59,14 +59,14 @@ class DuckDBEngine:
 
     def has_table(self, table: str) -> bool:
         # Asks the catalog, because a query that fails to bind would abort the caller's transaction.
-        listed = duckdb_catalog.is_table(table, "table_catalog", "table_schema", "table_name")
+        listed = is_table(table, "table_catalog", "table_schema", "table_name")
         return bool(self.fetch(f"SELECT 1 FROM information_schema.tables WHERE {listed}", 1, math.inf).values)
 
     def snapshot(self, table: str, when: str) -> str:
         raise EngineError("DuckDB keeps no history of a table. Use --as-of with Delta tables on Spark or Databricks.")
 
     def constraints(self, table: str) -> list[str]:
-        return duckdb_catalog.constraint_queries(self, table)
+        return constraint_queries(self, table)
 
     def row_number(self, table: str) -> str | None:
         return None
