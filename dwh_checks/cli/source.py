@@ -67,11 +67,11 @@ class Source:
 
             return open_files(self.files, partial(console.say, err=True))
         if self.spark:
-            from dwh_checks.engines.spark_start import open_spark
+            from dwh_checks.engines.spark.start import open_spark
 
             return open_spark(self.spark)
         if self.databricks:
-            from dwh_checks.engines.databricks_start import open_databricks
+            from dwh_checks.engines.databricks.start import open_databricks
 
             return open_databricks(self.databricks)
         raise click.UsageError(f"Say where the tables are, with {_ONE_OF}.")

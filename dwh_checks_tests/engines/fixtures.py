@@ -9,7 +9,7 @@ from dwh_checks.engines.connections import engine_for
 from . import local_spark
 from .stand_in import StandIn
 
-JVM = pytest.mark.xdist_group("jvm")
+JVM = pytest.mark.xdist_group("spark")
 ENGINES = ("duckdb", "spark", "connect", "databricks")
 
 

@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dwh_checks.engines.extras import needs_extra
+from databricks.sdk import WorkspaceClient
+
+from dwh_checks.engines.databricks.engine import DatabricksEngine
+from dwh_checks.engines.databricks.statements import without_secrets
 from dwh_checks.engines.protocol import Engine, EngineError
 
 
 @contextmanager
 def open_databricks(warehouse_id: str) -> Iterator[Engine]:
-    with needs_extra("databricks"):
-        from databricks.sdk import WorkspaceClient
-
-        from dwh_checks.engines.databricks import DatabricksEngine
-        from dwh_checks.engines.databricks_api import without_secrets
     try:
         client = WorkspaceClient()
     except (ValueError, OSError) as error:

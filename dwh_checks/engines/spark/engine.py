@@ -1,4 +1,4 @@
-"""Spark, classic or through Spark Connect."""
+"""The engine on a SparkSession that someone else owns."""
 
 import copy
 import threading
@@ -11,8 +11,8 @@ from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession, types
 
 from dwh_checks.engines.protocol import Column, EngineError, Namespace
-from dwh_checks.engines.spark_sql import LostConnection, Reply, SparkSqlEngine, short
-from dwh_checks.engines.supervisor import THREAD_NAME
+from dwh_checks.engines.spark_sql.engine import LostConnection, Reply, SparkSqlEngine, short
+from dwh_checks.engines.spark_sql.supervisor import THREAD_NAME
 from dwh_checks.suite.query import quote
 
 _LOST = ("StatusCode.UNAVAILABLE", "RETRIES_EXCEEDED", "NO_ACTIVE_SESSION", "stopped SparkContext", "INVALID_HANDLE")

@@ -8,7 +8,7 @@ from databricks.sdk import WorkspaceClient, errors
 from databricks.sdk.service.sql import StatementResponse, StatementState
 
 from dwh_checks.engines.protocol import Column, EngineError, Namespace
-from dwh_checks.engines.spark_sql import LostConnection, Reply, short
+from dwh_checks.engines.spark_sql.engine import LostConnection, Reply, short
 
 BYTE_LIMIT = 20 * 2**20
 """Past this the API truncates a result. Past 25 MiB it would fail, without giving the columns."""

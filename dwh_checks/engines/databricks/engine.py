@@ -1,4 +1,4 @@
-"""A Databricks SQL warehouse."""
+"""The engine on a workspace client and a SQL warehouse."""
 
 import json
 import threading
@@ -7,10 +7,10 @@ from typing import Any
 
 from databricks.sdk import WorkspaceClient
 
-from dwh_checks.engines import databricks_api
+from dwh_checks.engines.databricks import statements
 from dwh_checks.engines.long_values import MAX_VALUE_LENGTH, abridged
 from dwh_checks.engines.protocol import Column, EngineError, Namespace, Rows
-from dwh_checks.engines.spark_sql import Reply, SparkSqlEngine
+from dwh_checks.engines.spark_sql.engine import Reply, SparkSqlEngine
 
 
 class DatabricksEngine(SparkSqlEngine):
@@ -25,7 +25,7 @@ class DatabricksEngine(SparkSqlEngine):
         started = time.monotonic()
         try:
             return super().fetch(sql, limit, timeout, namespace)
-        except databricks_api.TooLarge as error:
+        except statements.TooLarge as error:
             columns = error.columns[1:]
         cells = ", ".join(_short_cell(f"c{n}", column) for n, column in enumerate(columns))
         names = ", ".join(f"c{n}" for n in range(len(columns)))
@@ -42,10 +42,10 @@ class DatabricksEngine(SparkSqlEngine):
         return self._constraint_queries(table, not_null, facts.get("table_properties", {}))
 
     def _execute(self, statement: str, namespace: Namespace | None, stop: threading.Event) -> Reply:
-        return databricks_api.execute(self._client, self._warehouse_id, statement, namespace, stop)
+        return statements.execute(self._client, self._warehouse_id, statement, namespace, stop)
 
     def _explain(self, error: Exception) -> EngineError:
-        return databricks_api.explain(error, self._warehouse_id)
+        return statements.explain(error, self._warehouse_id)
 
 
 def _short_cell(name: str, column: Column) -> str:

@@ -1,4 +1,4 @@
-"""What Spark and Databricks have in common: their SQL."""
+"""An engine in Spark's SQL, short of the client that sends it."""
 
 import re
 import threading
@@ -11,8 +11,8 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from dwh_checks.engines.protocol import Column, EngineError, Namespace, Rows
-from dwh_checks.engines.spark_values import as_json, read_row
-from dwh_checks.engines.supervisor import Supervisor
+from dwh_checks.engines.spark_sql.supervisor import Supervisor
+from dwh_checks.engines.spark_sql.values import as_json, read_row
 from dwh_checks.suite.query import Query, quote, text_literal
 from dwh_checks.suite.tables import TableName
 

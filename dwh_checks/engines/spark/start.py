@@ -8,9 +8,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from pyspark.sql import SparkSession
+
 from dwh_checks.engines.extras import needs_extra
 from dwh_checks.engines.protocol import Engine, EngineError
-from dwh_checks.engines.spark_sql import short
+from dwh_checks.engines.spark.engine import SparkEngine
+from dwh_checks.engines.spark_sql.engine import short
 
 _JAVA_CURE = "Install Java 17 or 21 (on Debian: apt-get install openjdk-17-jre-headless), or point JAVA_HOME at it."
 # The JVM's log would repeat each error with its stack, and with values that may be masked.
@@ -20,10 +23,6 @@ _LOCAL = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0
 
 @contextmanager
 def open_spark(url: str) -> Iterator[Engine]:
-    with needs_extra("spark"):
-        from pyspark.sql import SparkSession
-
-        from dwh_checks.engines.spark import SparkEngine
     try:
         session = _connect(url) if url.startswith("sc://") else _start(url, SparkSession.builder)
     except EngineError:
@@ -52,7 +51,9 @@ def _start(master: str, builder: Any) -> Any:
     if not shutil.which("java", path=str(Path(java_home, "bin")) if java_home else None):
         place = f"in JAVA_HOME ({java_home})" if java_home else "on the PATH"
         raise EngineError(f"Spark needs Java, and there is none {place}. {_JAVA_CURE}")
-    builder = builder.master(master).appName("dwh-checks").config(map=_QUIET | (_LOCAL if master.startswith("local") else {}))
+    builder = (
+        builder.master(master).appName("dwh-checks").config(map=_QUIET | (_LOCAL if master.startswith("local") else {}))
+    )
     with _stdout_to_stderr():
         return (builder.enableHiveSupport() if _has_metastore() else builder).getOrCreate()
 

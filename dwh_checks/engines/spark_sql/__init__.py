@@ -1,0 +1,1 @@
+"""What Spark and Databricks have in common. Nothing here imports either library."""
