@@ -44,4 +44,4 @@ def table(rows: Sequence[Row]) -> dg.TableMetadataValue | None:
 def _cell(value: Any) -> str | int | float:
     """A browser rounds long integers, cannot read NaN, and shows None as it shows the empty string."""
     exact = abs(value) < 2**53 if isinstance(value, int) else isinstance(value, float) and math.isfinite(value)
-    return value if exact else show(value)  # type: ignore[no-any-return]
+    return value if exact else show(value)

@@ -76,8 +76,15 @@ def _never_skipped(name: str, op: dg.OpDefinition, direct: Sequence[str], late: 
         name=name,
         node_defs=[start, wait, op],
         dependencies={op.name: {"ready": ready}},
-        input_mappings=[dg.InputMapping(each, (wait if each in late else op).name, each) for each in (*direct, *late)],
-        output_mappings=[dg.OutputMapping(output, op.name, output) for output in op.outs],
+        input_mappings=[
+            dg.InputMapping(graph_input_name=each, mapped_node_name=node.name, mapped_node_input_name=each)
+            for node, names in ((op, direct), (wait, late))
+            for each in names
+        ],
+        output_mappings=[
+            dg.OutputMapping(graph_output_name=each, mapped_node_name=op.name, mapped_node_output_name=each)
+            for each in op.outs
+        ],
     )
 
 
