@@ -1,0 +1,32 @@
+"""Each table as an asset. Nothing here knows of the checks but the mart's automation condition."""
+
+from pathlib import Path
+
+import dagster as dg
+from dagster_duckdb import DuckDBResource
+
+from dwh_checks import upstream_checks_passed
+from dwh_checks.demo.warehouse import SOURCES, load_query, load_statements
+
+BAD_NIGHT_TAG = "demo/bad_night"
+MART = "gold.mart_revenue"
+
+
+def table_asset(table: str) -> dg.AssetsDefinition:
+    @dg.asset(
+        key=table.split("."),
+        deps=[dg.AssetKey(source.split(".")) for source in SOURCES[table]],
+        description=load_query(table).splitlines()[0].removeprefix("-- "),
+        group_name=table.partition(".")[0],
+        kinds={"duckdb"},
+        automation_condition=dg.AutomationCondition.eager() & upstream_checks_passed() if table == MART else None,
+    )
+    def load(context: dg.AssetExecutionContext, duckdb: DuckDBResource) -> dg.MaterializeResult[None]:
+        Path(duckdb.database).parent.mkdir(exist_ok=True)
+        with duckdb.get_connection() as connection:
+            for statement in load_statements(table, bad_night=BAD_NIGHT_TAG in context.run.tags):
+                connection.execute(statement)
+            [(rows,)] = connection.execute(f"SELECT COUNT(*) FROM {table}").fetchall()
+        return dg.MaterializeResult(metadata={"dagster/row_count": rows})
+
+    return load

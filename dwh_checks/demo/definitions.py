@@ -1,0 +1,32 @@
+"""The demo's Dagster project. It reads `sql/` and writes to `.demo/`, both in the current folder."""
+
+from pathlib import Path
+
+import dagster as dg
+from dagster_duckdb import DuckDBResource
+
+from dwh_checks import with_sql_checks
+from dwh_checks.demo.assets import BAD_NIGHT_TAG, table_asset
+from dwh_checks.demo.warehouse import SOURCES
+
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    output = Path(".demo").absolute()
+    bad_night = dg.define_asset_job(
+        "bad_night",
+        description="Two sources supply customer 4711, a bank holiday has no rate, and a re-run doubles order lines.",
+        tags={BAD_NIGHT_TAG: "true"},
+    )
+    shop = dg.Definitions(
+        assets=[table_asset(table) for table in SOURCES],
+        jobs=[bad_night],
+        sensors=[
+            dg.AutomationConditionSensorDefinition(
+                "build_the_mart", target=dg.AssetSelection.all(), default_status=dg.DefaultSensorStatus.RUNNING
+            )
+        ],
+        resources={"duckdb": DuckDBResource(database=str(output / "shop.duckdb"))},
+        executor=dg.in_process_executor,  # A DuckDB file has one writer, so a process for each step gains nothing.
+    )
+    return with_sql_checks(shop, "sql")
