@@ -108,9 +108,10 @@ class Warehouse:
     def exists(self, table: TableName) -> bool:
         return self.once(("exists", table), lambda: self.engine.has_table(self.name(table)))
 
-    def tested_rows(self, check: Check) -> int:
+    def tested_rows(self, check: Check, counted: int | None = None) -> int:
+        """`counted` is the number from a scan that had to be made anyway."""
         sql = f"SELECT COUNT(*) FROM {self.source(check.table, check.partition)} AS _table"
-        return self.once(("rows", self.source(check.table, check.partition)), lambda: int(self.row(sql)[0]))
+        return self.once(sql, lambda: int(self.row(sql)[0]) if counted is None else counted)
 
     def once(self, key: Hashable, find: Callable[[], T]) -> T:
         """Find a fact for the first thread that asks, and keep it until the run ends."""

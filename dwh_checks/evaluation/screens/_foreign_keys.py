@@ -1,0 +1,115 @@
+"""Recognising "every key is in the parent table", in each of its spellings."""
+
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from dwh_checks.engines.protocol import Column
+from dwh_checks.evaluation.screens._bitmaps import whole_number
+from dwh_checks.evaluation.screens._plain import column_of, has_only, only_table, plain_table, rows_tested
+from dwh_checks.evaluation.warehouse import Warehouse
+from dwh_checks.suite import nulls, shape
+from dwh_checks.suite.check import Check
+from dwh_checks.suite.nullable import tested_for_null
+from dwh_checks.suite.tables import TableName
+
+
+class Side(NamedTuple):
+    source: str
+    column: Column
+    number: str
+    """The column as a BIGINT."""
+
+
+class ForeignKey(NamedTuple):
+    """The check returns nothing if the parent has each of the child's keys, and none of those is NULL."""
+
+    child: Side
+    parent: Side
+    optional: bool
+    """The check lets a NULL key pass."""
+
+
+class _Match(NamedTuple):
+    key: Column
+    parent: exp.Table
+    parent_key: Column
+
+
+def foreign_key(check: Check, warehouse: Warehouse) -> ForeignKey | None:
+    tree = check.query.tree
+    if tree is None or check.lists or not (child := only_table(tree, "where", "joins")):
+        return None
+    where, joins = tree.args.get("where"), tree.args.get("joins", [])
+    optional = bool(where) and isinstance(where.this.unnest(), exp.And)
+    parts = shape.operands(where.this, exp.And if optional else exp.Or) if where else []
+    if len(joins) == 1 and joins[0].kind == "ANTI":
+        match = _joined(joins[0], child, warehouse) if joins[0].side in ("", "LEFT") else None
+        optional = bool(parts)
+    elif len(joins) == 1 and joins[0].side == "LEFT" and joins[0].kind in ("", "OUTER"):
+        match = _joined(joins[0], child, warehouse)
+        missing = [part for part in parts if match and _parent_is_missing(part, match, child, warehouse)]
+        match, parts = match if missing else None, [part for part in parts if part not in missing]
+    else:
+        tests = [part for part in parts if part.find(exp.Query)]
+        match = _absent(tests[0], child, warehouse) if len(tests) == 1 and not joins else None
+        parts = [part for part in parts if part not in tests]
+    if not match or not all(_tests(part, optional, child, match.key, warehouse) for part in parts):
+        return None
+    numbers = [whole_number(column, warehouse.dialect) for column in (match.key, match.parent_key)]
+    if not (numbers[0] and numbers[1]) or (match.key.type == "DATE") != (match.parent_key.type == "DATE"):
+        return None
+    return ForeignKey(
+        Side(rows_tested(child, check, warehouse), match.key, numbers[0]),
+        Side(warehouse.source(TableName.of(match.parent)), match.parent_key, numbers[1]),
+        optional and bool(parts),
+    )
+
+
+def _tests(part: exp.Expr, present: bool, table: exp.Table, key: Column, warehouse: Warehouse) -> bool:
+    """The part is `key IS NULL`, or with `present`, `key IS NOT NULL`."""
+    value = tested_for_null(part, negated=present)
+    return value is not None and column_of(value, table, warehouse) == key
+
+
+def _parent_is_missing(part: exp.Expr, match: _Match, child: exp.Table, warehouse: Warehouse) -> bool:
+    value = tested_for_null(part)
+    is_parents = value is not None and not column_of(value, child, warehouse)
+    return is_parents and _tests(part, False, match.parent, match.parent_key, warehouse)
+
+
+def _joined(join: exp.Join, child: exp.Table, warehouse: Warehouse) -> _Match | None:
+    if not has_only(join, "this", "side", "kind", "on", "using") or not (parent := plain_table(join.this)):
+        return None
+    if len(using := join.args.get("using") or ()) == 1:
+        key, parent_key = (column_of(exp.column(using[0].name), table, warehouse) for table in (child, parent))
+        return _Match(key, parent, parent_key) if key and parent_key else None
+    return _equated(join.args["on"], child, parent, warehouse) if join.args.get("on") else None
+
+
+def _absent(test: exp.Expr, child: exp.Table, warehouse: Warehouse) -> _Match | None:
+    """`NOT EXISTS (SELECT ...)` or `key NOT IN (SELECT ...)`."""
+    membership = nulls.not_in(test)
+    exists = test.this.unnest() if isinstance(test, exp.Not) else None
+    listed = membership.args.get("query") if membership else exists.this if isinstance(exists, exp.Exists) else None
+    if listed is None or not (parent := only_table(listed := listed.unnest(), "where")):
+        return None
+    values, where = listed.expressions, listed.args.get("where")
+    if not membership:
+        is_plain = all(isinstance(value, exp.Literal | exp.Null | exp.Star | exp.Column) for value in values)
+        return _equated(where.this, child, parent, warehouse) if where and is_plain else None
+    key, parent_key = column_of(membership.this, child, warehouse), column_of(values[0].unalias(), parent, warehouse)
+    if not (key and parent_key) or (where and not _tests(where.this.unnest(), True, parent, parent_key, warehouse)):
+        return None
+    return _Match(key, parent, parent_key)
+
+
+def _equated(condition: exp.Expr, child: exp.Table, parent: exp.Table, warehouse: Warehouse) -> _Match | None:
+    """A name that both tables have is the parent's, as it is inside a subquery."""
+    equal = condition.unnest()
+    sides = (equal.left, equal.right) if isinstance(equal, exp.EQ) else ()
+    for one, other in (sides, sides[::-1]) if sides else ():
+        key, parent_key = column_of(one, child, warehouse), column_of(other, parent, warehouse)
+        if key and parent_key and not column_of(one, parent, warehouse):
+            return _Match(key, parent, parent_key)
+    return None

@@ -1,0 +1,72 @@
+"""The plain shapes of query that screens know. Anything more is left to the check's own query."""
+
+from sqlglot import exp
+
+from dwh_checks.engines.protocol import Column
+from dwh_checks.evaluation.warehouse import Warehouse
+from dwh_checks.suite.check import Check
+from dwh_checks.suite.query import function_name
+from dwh_checks.suite.tables import TableName, is_table
+
+_VOLATILE = {"RANDOM", "RAND", "RANDN", "RANDSTR", "UNIFORM", "UUID", "UUIDV4", "UUIDV7", "GEN_RANDOM_UUID", "SHUFFLE"}
+_VOLATILE |= {"NEXTVAL", "MONOTONICALLY_INCREASING_ID", "SPARK_PARTITION_ID"}
+
+
+def has_only(node: exp.Expr, *parts: str) -> bool:
+    return all(key in parts for key, value in node.args.items() if value)
+
+
+def plain_table(source: exp.Expr | None) -> exp.Table | None:
+    """A real table, with no sample, pivot, version or renamed columns."""
+    if not (isinstance(source, exp.Table) and is_table(source) and has_only(source, "this", "db", "alias")):
+        return None
+    return None if source.alias_column_names else source
+
+
+def only_table(select: exp.Expr, *clauses: str) -> exp.Table | None:
+    """The table after FROM, if the SELECT has no other clauses than these, DISTINCT and ORDER BY."""
+    if not isinstance(select, exp.Select) or not has_only(
+        select, "expressions", "from_", "distinct", "order", *clauses
+    ):
+        return None
+    picks_rows = (distinct := select.args.get("distinct")) and distinct.args.get("on")
+    return plain_table(select.args["from_"].this) if select.args.get("from_") and not picks_rows else None
+
+
+def column_of(node: exp.Expr, table: exp.Table, warehouse: Warehouse) -> Column | None:
+    """The table's column that the expression is."""
+    node = node.unnest()
+    if not isinstance(node, exp.Column) or node.db or node.table.lower() not in ("", table.alias_or_name.lower()):
+        return None
+    found = [column for column in warehouse.columns(TableName.of(table)) if column.name.lower() == node.name.lower()]
+    return found[0] if len(found) == 1 else None
+
+
+def aliases(select: exp.Select) -> set[str]:
+    """Engines differ on whether such a name means the SELECT's column or the table's."""
+    return {value.alias.lower() for value in select.expressions if value.alias}
+
+
+def rows_tested(table: exp.Table, check: Check, warehouse: Warehouse) -> str:
+    """What to write after FROM for the table that drives the check."""
+    name = TableName.of(table)
+    return warehouse.source(name, check.partition if name == check.table else None)
+
+
+def portable_filter(where: exp.Expr, table: exp.Table) -> exp.Expr | None:
+    """The WHERE's condition without the table's alias, if it means the same in any SELECT from the table."""
+    select = where.parent
+    assert isinstance(select, exp.Select)
+    condition: exp.Expr = where.this.copy()
+    if condition.find(exp.Query, exp.Star, exp.Columns, exp.Lambda, exp.Comprehension, exp.PositionalColumn):
+        return None
+    if any(
+        function_name(call) in _VOLATILE or "COLUMNS" in function_name(call) for call in condition.find_all(exp.Func)
+    ):
+        return None
+    for column in condition.find_all(exp.Column):
+        if column.db or (not column.table and column.name.lower() in aliases(select)):
+            return None
+        if column.table.lower() == table.alias_or_name.lower():
+            column.set("table", None)
+    return condition

@@ -1,0 +1,24 @@
+"""One scan for all the rules over a table's rows. Not on DuckDB's own tables, where a query for each is faster."""
+
+from sqlglot import exp
+
+from dwh_checks.evaluation.screens import Screen
+from dwh_checks.evaluation.screens._plain import only_table, portable_filter, rows_tested
+from dwh_checks.evaluation.warehouse import Warehouse
+from dwh_checks.suite import shape
+from dwh_checks.suite.check import Check
+
+
+def screen(check: Check, warehouse: Warehouse) -> Screen | None:
+    tree = check.rule.tree
+    if not warehouse.engine.shares_scans or tree is None or check.lists or not (where := tree.args.get("where")):
+        return None
+    if not (table := only_table(tree, "where")) or not (condition := portable_filter(where, table)):
+        return None
+    # An engine may test the sides of an AND in any order. Testing each on every row raises whenever the check would.
+    sides = [side for both in condition.find_all(exp.And) for side in shape.operands(both, exp.Connector)]
+    if any(type(cast) is exp.Cast and not cast.this.is_string for side in sides for cast in side.find_all(exp.Cast)):
+        return None  # a guarded cast would raise here, and cost the other rules their scan
+    hits = [f"COUNT(CASE WHEN NOT ({check.rule.write(condition)}) THEN NULL ELSE 1 END)"]
+    hits += dict.fromkeys(f"0 * COUNT(CASE WHEN {check.rule.write(side)} THEN 1 END)" for side in sides)
+    return Screen(f"{rows_tested(table, check, warehouse)} AS _table", " + ".join(hits))
