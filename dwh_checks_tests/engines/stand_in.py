@@ -161,7 +161,9 @@ def _answer(statement, session, switches):
         rows.append(list(row))
     for index, offset in enumerate(range(0, len(rows), switches.chunk_rows)):
         part = rows[offset : offset + switches.chunk_rows]
-        statement.chunks.append({"chunk_index": index, "row_offset": offset, "row_count": len(part), "data_array": part})
+        statement.chunks.append(
+            {"chunk_index": index, "row_offset": offset, "row_count": len(part), "data_array": part}
+        )
     for chunk in statement.chunks[: -2 if switches.last_chunk_lost else -1]:
         chunk["next_chunk_index"] = chunk["chunk_index"] + 1
     columns = [{"name": f.name, "position": n, "type_text": f_type} for n, (f, f_type) in enumerate(_types(frame))]

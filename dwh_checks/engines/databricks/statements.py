@@ -5,6 +5,7 @@ import threading
 import time
 
 from databricks.sdk import WorkspaceClient, errors
+from databricks.sdk.errors.base import DatabricksError
 from databricks.sdk.service.sql import StatementResponse, StatementState
 
 from dwh_checks.engines.protocol import Column, EngineError, Namespace
@@ -63,7 +64,7 @@ def explain(error: Exception, warehouse_id: str) -> EngineError:
         return LostConnection(f"Databricks cannot use the SQL warehouse {warehouse_id}. {cure} It said: {text}")
     if isinstance(error, TimeoutError) and isinstance(error.__cause__, errors.TooManyRequests):
         return LostConnection("Databricks kept throttling the requests. Run again when the workspace is less busy.")
-    if isinstance(error, OSError) and not isinstance(error, errors.DatabricksError):
+    if isinstance(error, OSError) and not isinstance(error, DatabricksError):
         return LostConnection("Databricks does not answer. Check the host and the network, then run again.")
     return EngineError(f"The request to Databricks failed. Check the host, then run again. It said: {text}")
 

@@ -18,7 +18,8 @@ from dwh_checks.suite.query import quote
 _LOST = ("StatusCode.UNAVAILABLE", "RETRIES_EXCEEDED", "NO_ACTIVE_SESSION", "stopped SparkContext", "INVALID_HANDLE")
 
 # PySpark logs each failed query with its stack, and with the value that it failed on, which may be masked.
-PySparkLogger.getLogger("SQLQueryContextLogger").addFilter(lambda record: record.threadName != THREAD_NAME)
+for _logger in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+    PySparkLogger.getLogger(_logger).addFilter(lambda record: record.threadName != THREAD_NAME)
 
 
 class SparkEngine(SparkSqlEngine):
@@ -26,8 +27,8 @@ class SparkEngine(SparkSqlEngine):
         """The session is left as it was."""
         self._session: Any = session
         self._is_connect = not hasattr(session, "_jsparkSession")
-        source = f"sc://{self._session.client.host}" if self._is_connect else session.sparkContext.master
-        super().__init__("Spark", source)
+        source = f"sc://{self._session.client.host}" if self._is_connect else self._session.sparkContext.master
+        super().__init__("Spark", str(source))
 
     def constraints(self, table: str) -> list[str]:
         def find(stop: threading.Event) -> list[str]:

@@ -57,7 +57,8 @@ class SparkSqlEngine(ABC):
     def fetch(self, sql: str, limit: int, timeout: float, namespace: Namespace | None = None) -> Rows:
         # Spark runs a command as soon as it has parsed it. In brackets, only a query parses.
         # The second * is there for its names and types.
-        statement = f"SELECT {as_json('*')} AS _row, * FROM (\n{without_variables(sql)}\n) AS _query LIMIT {limit}"
+        query = without_variables(sql)
+        statement = f"SELECT {as_json('*')} AS _dwh_checks_row, * FROM (\n{query}\n) AS _query LIMIT {limit}"
         (_, *columns), texts = self._ask(lambda stop: self._execute(statement, namespace, stop), timeout)
         return Rows(columns, [read_row(text, columns) for text in texts])
 
