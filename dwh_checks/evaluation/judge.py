@@ -3,6 +3,8 @@
 import time
 from dataclasses import dataclass, field, replace
 
+from sqlglot import exp
+
 from dwh_checks.engines.protocol import EngineError
 from dwh_checks.evaluation import masking
 from dwh_checks.evaluation.examples import verify_examples
@@ -16,6 +18,8 @@ from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.nulls import with_nulls_passing
 from dwh_checks.suite.tables import TableName
+
+_BUFFERED_ROWS = 10_000
 
 
 @dataclass
@@ -78,9 +82,7 @@ def _find(check: Check, sql: str, warehouse: Warehouse) -> _Findings:
         found.failing = sum(group.failing_rows for group in found.groups)
         found.sample = [row for group in found.groups for row in group.sample]
     elif size and not masking.masks(check, warehouse) and not numbered(check, warehouse):
-        first = warehouse.fetch(sql, size)
-        found.sample = as_rows((column.name for column in first.columns), first.values)
-        found.failing = len(found.sample) if len(found.sample) < size else max(size, warehouse.count(sql))
+        found.sample, found.failing = _first_and_count(check, sql, warehouse)
     else:
         found.failing = warehouse.count(sql)
         if found.failing and size and not (failing := FailingRows(check, warehouse)).withheld:
@@ -89,6 +91,23 @@ def _find(check: Check, sql: str, warehouse: Warehouse) -> _Findings:
         found.notes.append("The sample is withheld: the query is too indirect to tell where masked values end up.")
     _explain_nulls(check, found, warehouse)
     return found
+
+
+def _first_and_count(check: Check, sql: str, warehouse: Warehouse) -> tuple[list[Row], int]:
+    """On DuckDB, one pass gives both for a few thousand rows, unless their order must be kept."""
+    size, tree = warehouse.settings.sample_size, check.rule.tree
+    unordered = tree is not None and not any(query.args.get("order") for query in tree.find_all(exp.Query))
+    if warehouse.dialect == "duckdb" and unordered and size < _BUFFERED_ROWS:
+        buffered = f"(SELECT * FROM (\n{sql}\n) LIMIT {_BUFFERED_ROWS})"
+        first = warehouse.fetch(f'SELECT *, COUNT(*) OVER () AS "*" FROM {buffered}', size)
+        columns, values = first.columns[:-1], [row[:-1] for row in first.values]
+        seen, most = first.values[0][-1] if values else 0, _BUFFERED_ROWS
+    else:
+        first = warehouse.fetch(sql, size)
+        columns, values, seen, most = first.columns, first.values, len(first.values), size
+    return as_rows((column.name for column in columns), values), seen if seen < most else max(
+        seen, warehouse.count(sql)
+    )
 
 
 def _explain_nulls(check: Check, found: _Findings, warehouse: Warehouse) -> None:

@@ -1,13 +1,22 @@
 """A set of whole numbers as rows of 64 bits, which an engine groups and joins far faster than the numbers."""
 
+import math
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from dwh_checks.engines.protocol import Column
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.query import quote
 
 _WHOLE = re.compile(r"U?(TINYINT|SMALLINT|INTEGER)|INT|BIGINT|DECIMAL\((\d|1[0-8]), ?0\)")
-_MIN_FILL = 1 / 32
+_MAX_GAP = 32
+
+
+class Extent(NamedTuple):
+    rows: int
+    low: int
+    span: int
 
 
 def whole_number(column: Column, dialect: str) -> str | None:
@@ -29,14 +38,18 @@ def bits(number: str, dialect: str) -> str:
     return f"BIT_OR(SHIFTLEFT(CAST(1 AS BIGINT), CAST({number} & 63 AS INT)))"
 
 
-def fill(column: Column, source: str, warehouse: Warehouse) -> float:
-    """Rows for each number in the column's range: 1 for a key without gaps. It only picks a screen."""
+def extent(column: Column, source: str, warehouse: Warehouse) -> Extent:
+    """DuckDB reads this from its statistics. It only picks a screen, and never decides a pass."""
     name = quote(column.name, warehouse.dialect)
-    span = f"MAX({name}) - MIN({name})" if column.type == "DATE" else f"MAX({name})::DOUBLE - MIN({name})::DOUBLE"
-    sql = f"SELECT COALESCE(COUNT(*) / ({span} + 1), 0) FROM {source} AS _table"
-    return warehouse.once(sql, lambda: float(warehouse.row(sql)[0]))
+    low, high = (f"{end}({name})" + " - DATE '1970-01-01'" * (column.type == "DATE") for end in ("MIN", "MAX"))
+    sql = f"SELECT COUNT(*), COALESCE({low}, 0), COALESCE({high}, 0) FROM {source} AS _table"
+    rows, least, greatest = map(int, warehouse.once(sql, lambda: warehouse.row(sql)))
+    return Extent(rows, least, greatest - least + 1)
 
 
-def pays(column: Column, source: str, warehouse: Warehouse) -> bool:
+def pays(columns: Sequence[Column], source: str, warehouse: Warehouse) -> bool:
     """Sparse keys get a word each. Where scans are shared, finding that out would cost more than it saves."""
-    return warehouse.engine.shares_scans or fill(column, source, warehouse) >= _MIN_FILL
+    if warehouse.engine.shares_scans:
+        return True
+    extents = [extent(column, source, warehouse) for column in columns]
+    return math.prod(each.span for each in extents) <= _MAX_GAP * extents[0].rows

@@ -41,7 +41,7 @@ def foreign_key(check: Check, warehouse: Warehouse) -> ForeignKey | None:
     if tree is None or check.lists or not (child := only_table(tree, "where", "joins")):
         return None
     where, joins = tree.args.get("where"), tree.args.get("joins", [])
-    optional = bool(where) and isinstance(where.this.unnest(), exp.And)
+    optional = where is not None and isinstance(where.this.unnest(), exp.And)
     parts = shape.operands(where.this, exp.And if optional else exp.Or) if where else []
     if len(joins) == 1 and joins[0].kind == "ANTI":
         match = _joined(joins[0], child, warehouse) if joins[0].side in ("", "LEFT") else None
@@ -106,9 +106,9 @@ def _absent(test: exp.Expr, child: exp.Table, warehouse: Warehouse) -> _Match | 
 
 def _equated(condition: exp.Expr, child: exp.Table, parent: exp.Table, warehouse: Warehouse) -> _Match | None:
     """A name that both tables have is the parent's, as it is inside a subquery."""
-    equal = condition.unnest()
-    sides = (equal.left, equal.right) if isinstance(equal, exp.EQ) else ()
-    for one, other in (sides, sides[::-1]) if sides else ():
+    if not isinstance(equal := condition.unnest(), exp.EQ):
+        return None
+    for one, other in ((equal.left, equal.right), (equal.right, equal.left)):
         key, parent_key = column_of(one, child, warehouse), column_of(other, parent, warehouse)
         if key and parent_key and not column_of(one, parent, warehouse):
             return _Match(key, parent, parent_key)

@@ -47,6 +47,11 @@ def aliases(select: exp.Select) -> set[str]:
     return {value.alias.lower() for value in select.expressions if value.alias}
 
 
+def is_volatile(node: exp.Expr) -> bool:
+    """With a screen, such a rule would get two chances to pass."""
+    return any(function_name(call) in _VOLATILE for call in node.find_all(exp.Func))
+
+
 def rows_tested(table: exp.Table, check: Check, warehouse: Warehouse) -> str:
     """What to write after FROM for the table that drives the check."""
     name = TableName.of(table)
@@ -60,9 +65,7 @@ def portable_filter(where: exp.Expr, table: exp.Table) -> exp.Expr | None:
     condition: exp.Expr = where.this.copy()
     if condition.find(exp.Query, exp.Star, exp.Columns, exp.Lambda, exp.Comprehension, exp.PositionalColumn):
         return None
-    if any(
-        function_name(call) in _VOLATILE or "COLUMNS" in function_name(call) for call in condition.find_all(exp.Func)
-    ):
+    if is_volatile(condition) or any(call.name.upper() == "COLUMNS" for call in condition.find_all(exp.Anonymous)):
         return None
     for column in condition.find_all(exp.Column):
         if column.db or (not column.table and column.name.lower() in aliases(select)):

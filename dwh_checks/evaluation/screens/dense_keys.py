@@ -1,7 +1,7 @@
 """No orphans, where the parent's keys have no gaps: the child's least and greatest key tell, from statistics alone."""
 
 from dwh_checks.evaluation.screens import Screen
-from dwh_checks.evaluation.screens._bitmaps import bits, fill, word
+from dwh_checks.evaluation.screens._bitmaps import bits, extent, word
 from dwh_checks.evaluation.screens._foreign_keys import Side, foreign_key
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
@@ -10,9 +10,11 @@ from dwh_checks.suite.query import quote
 
 def screen(check: Check, warehouse: Warehouse) -> Screen | None:
     key = None if warehouse.engine.shares_scans else foreign_key(check, warehouse)
-    if key is None or key.parent.column.type == "DATE" or fill(key.parent.column, key.parent.source, warehouse) != 1:
+    if key is None or key.parent.column.type == "DATE":
         return None
     child, parent, _ = key
+    if (keys := extent(parent.column, parent.source, warehouse)).rows != keys.span:
+        return None
     words = f"SELECT {bits(parent.number, warehouse.dialect)} AS bits FROM {parent.source} AS _table"
     distinct = f"(SELECT SUM(BIT_COUNT(bits)) FROM ({words} GROUP BY {word(parent.number)}) AS _words)"
     sound = f"{distinct} = CAST(p.high AS DECIMAL(20)) - p.low + 1 AND c.low >= p.low AND c.high <= p.high"

@@ -9,7 +9,7 @@ from dwh_checks.suite.check import Check
 
 def screen(check: Check, warehouse: Warehouse) -> Screen | None:
     key = foreign_key(check, warehouse)
-    if key is None or not pays(key.parent.column, key.parent.source, warehouse):
+    if key is None or not pays([key.parent.column], key.parent.source, warehouse):
         return None
     source = f"{_words(key.child, warehouse)} AS c LEFT JOIN {_words(key.parent, warehouse)} AS p ON c.word = p.word"
     sound = "(c.bits | p.bits) = p.bits" + " OR c.word IS NULL" * key.optional

@@ -2,14 +2,16 @@
 
 from sqlglot import exp
 
+from dwh_checks.engines.protocol import Column
 from dwh_checks.evaluation.screens import Screen
-from dwh_checks.evaluation.screens._bitmaps import bits, pays, whole_number, word
+from dwh_checks.evaluation.screens._bitmaps import bits, extent, pays, whole_number, word
 from dwh_checks.evaluation.screens._plain import aliases, column_of, has_only, only_table, portable_filter, rows_tested
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.query import function_name, quote
 
+_LOW_BITS = 2**31 - 1
 _CANNOT_RAISE = {"COUNT", "MIN", "MAX", "ROW_NUMBER", "ANY_VALUE", "LIST", "ARRAY_AGG", "COLLECT_LIST"}
 _PLAIN = (
     exp.Column,
@@ -39,15 +41,25 @@ def screen(check: Check, warehouse: Warehouse) -> Screen | None:
         return None
     source, dialect = rows_tested(table, check, warehouse), warehouse.dialect
     rows = f"FROM {source} AS _table" + (f" WHERE {check.rule.write(condition)}" if condition else "")
-    names = {key: quote(key.name, dialect) for key in keys}
-    for key in keys:
-        if (number := whole_number(key, dialect)) and pays(key, source, warehouse):
-            groups = ", ".join((names | {key: word(number)}).values())
-            twice = f"COUNT(*) > COALESCE(BIT_COUNT({bits(number, dialect)}), 0)"
-            return Screen(f"(SELECT 1 {rows} GROUP BY {groups} HAVING {twice}) AS _twice")
-    if isinstance(counter, exp.Window):
-        return Screen(f"(SELECT 1 {rows} GROUP BY {', '.join(names.values())} HAVING COUNT(*) > 1) AS _twice")
-    return None
+    number, others = _packed(keys, source, warehouse)
+    groups = [quote(key.name, dialect) for key in others] + ([word(number)] if number else [])
+    different = f"COALESCE(BIT_COUNT({bits(number, dialect)}), 0)" if number else "1"
+    if not number and not isinstance(counter, exp.Window):
+        return None
+    return Screen(f"(SELECT 1 {rows} GROUP BY {', '.join(groups)} HAVING COUNT(*) > {different} LIMIT 1) AS _twice")
+
+
+def _packed(keys: list[Column], source: str, warehouse: Warehouse) -> tuple[str | None, list[Column]]:
+    """A number made of some of the keys, and the other keys. Keys that share a number only give a false alarm."""
+    numbers = {key: number for key in keys if (number := whole_number(key, warehouse.dialect))}
+    packed = list(numbers)[:1] if warehouse.engine.shares_scans else list(numbers)
+    if not packed or not pays(packed, source, warehouse):
+        return None, keys
+    number = numbers[packed[0]]
+    for key in packed[1:]:
+        span = extent(key, source, warehouse).span
+        number = f"(({number} & {_LOW_BITS}) * {span} + ({numbers[key]} & {_LOW_BITS}))"
+    return number, [key for key in keys if key not in packed]
 
 
 def _duplicate_test(tree: exp.Expr) -> tuple[exp.Select | None, exp.Expr | None]:
