@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-_COMMANDS = ("run", "drill", "lint", "profile")
+_COMMANDS = ("run", "drill", "lint", "profile", "init")
 
 
 class _Commands(click.Group):

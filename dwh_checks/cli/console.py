@@ -15,18 +15,24 @@ from dwh_checks.reports.values import printable
 from dwh_checks.suite.problems import Refusal, SuiteError
 
 HELD, FAILED, NOT_JUDGED = 0, 1, 2
-MISTAKES = (SuiteError, Refusal, EngineError, CannotJudge, OSError, ValueError)
+MISTAKES = (SuiteError, Refusal, EngineError, CannotJudge, OSError, ValueError, MemoryError)
 
 
 def say(text: str, err: bool = False) -> None:
-    """A reader that has gone away does not change the exit code."""
+    """A reader that has gone away does not change the exit code. A full disk does."""
+    stream = sys.stderr if err else sys.stdout
+    encoding = getattr(stream, "encoding", None) or "utf-8"
     try:
-        click.echo(
-            text.encode(sys.stdout.encoding or "utf-8", "backslashreplace").decode(sys.stdout.encoding or "utf-8"),
-            err=err,
-        )
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+        click.echo(text.encode(encoding, "backslashreplace").decode(encoding), err=err)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python would try again as it exits
+        if not (err or isinstance(error, BrokenPipeError)):
+            raise OSError(f"The output cannot be written: {error.strerror}.") from None
+
+
+def tell(text: str) -> None:
+    """A remark on standard error, which may quote a file."""
+    say(printable(text, keep="\n"), err=True)
 
 
 @contextmanager
@@ -40,9 +46,10 @@ def clear_errors(as_json: bool = False) -> Iterator[None]:
         say("Interrupted. Nothing was judged.", err=True)
         sys.exit(130)
     except MISTAKES as error:
-        say(printable(str(error), keep="\n"), err=True)
+        tell(message := str(error) or "There is not enough memory.")
         if as_json:
-            say(to_json({"error": str(error)}))
+            with suppress(OSError):
+                say(to_json({"error": message}))
         sys.exit(NOT_JUDGED)
 
 

@@ -44,7 +44,7 @@ def lint(sql_dir: Path, source: Source, expect: Path | None, update: bool) -> No
     with console.clear_errors():
         suite, errors = load_what_is_sound(sql_dir, source.engine_dialect, source.dialect)
         _show(errors)
-        found = [finding for check in suite.checks for finding in findings(check)]
+        found = findings(suite.checks)
         found += [Problem(check.path, 1, check.untranslatable, "") for check in suite.checks if check.untranslatable]
         if expect and not errors:
             if update:

@@ -10,14 +10,17 @@ import click
 
 from dwh_checks.cli import console, options
 from dwh_checks.cli.source import Source, source_options
-from dwh_checks.evaluation.result import Status
+from dwh_checks.engines.protocol import Engine
+from dwh_checks.evaluation.masking import refuse_mistyped_masks
+from dwh_checks.evaluation.result import CheckResult, Status
 from dwh_checks.evaluation.runner import evaluate
 from dwh_checks.evaluation.settings import Settings
+from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.reports.evidence import EvidenceWithheld, withheld, write_evidence
 from dwh_checks.reports.json_report import run_json, to_json
-from dwh_checks.reports.junit import junit_error, junit_xml
-from dwh_checks.reports.storage import write_atomically
+from dwh_checks.reports.storage import local_path, write_atomically
 from dwh_checks.reports.terminal import run_report
+from dwh_checks.reports.values import printable
 from dwh_checks.suite import expected
 from dwh_checks.suite.loader import load_suite
 from dwh_checks.suite.problems import SuiteError
@@ -58,39 +61,67 @@ def run(
     """
     started = time.perf_counter()
     with console.clear_errors(as_json):
+        _refuse_overwrites([junit, evidence], source, sql_dir)
         with _no_stale_reports(junit, evidence):
             settings = Settings(source.catalog, source.schema, {}, sample_size, timeout, mask, as_of, screens)
             suite = load_suite(sql_dir, source.engine_dialect, source.dialect)
             if expect and (gone := expected.missing(expect, suite.checks)):
                 raise SuiteError(gone)
-            checks = suite.select(select)
+            checks = suite.select(select, for_evidence=bool(evidence))
             with source.open() as engine, console.progress("Checking", len(checks)) as advance:
+                refuse_mistyped_masks(suite.checks, Warehouse(engine, settings))
                 results = evaluate(checks, engine, settings, advance)
         statuses = {result.status for result in results}
         code = console.NOT_JUDGED if Status.ERROR in statuses else int(Status.FAILED in statuses)
         console.say(to_json(run_json(results)) if as_json else run_report(results, time.perf_counter() - started))
     with console.clear_errors():
+        if evidence:
+            code = max(code, _evidence(evidence, results, engine, as_of, quiet=as_json))
         if junit:
+            from dwh_checks.reports.junit import junit_xml
+
             write_atomically(junit, junit_xml(results))
-        try:
-            if evidence:
-                write_evidence(evidence, results, engine, as_of)
-                console.say(f"Wrote the evidence to {evidence}.", err=as_json)
-        except EvidenceWithheld as reason:
-            console.say(str(reason), err=as_json)
-            code = code or console.FAILED
     sys.exit(code)
+
+
+def _evidence(target: str, results: list[CheckResult], engine: Engine, as_of: str | None, quiet: bool) -> int:
+    try:
+        write_evidence(target, results, engine, as_of)
+        outcome, code = f"Wrote the evidence to {target}.", console.HELD
+    except EvidenceWithheld as reason:
+        outcome, code = str(reason), console.FAILED
+    except OSError as error:
+        outcome, code = str(withheld(target, [str(error)])), console.NOT_JUDGED
+    console.say(printable(outcome, keep="\n"), err=quiet)
+    return code
+
+
+def _refuse_overwrites(reports: list[str | None], source: Source, sql_dir: Path) -> None:
+    inputs = (source.duckdb, *(spec.partition("=")[2] for spec in source.files))
+    taken = {local_path(path) for path in inputs if path}
+    for path in filter(None, map(local_path, filter(None, reports))):
+        in_suite = path.is_relative_to(sql_dir.resolve()) and path.suffix.lower() == ".sql"
+        if path in taken or in_suite or path.is_relative_to((sql_dir / "lists").resolve()):
+            raise ValueError(f"The run needs {path} for something else. Give the report another path.")
+        taken.add(path)
 
 
 @contextmanager
 def _no_stale_reports(junit: str | None, evidence: str | None) -> Iterator[None]:
-    """When a run cannot start, an earlier run's green report must not pass for its own."""
+    """When a run is killed or cannot start, an earlier run's green report must not pass for its own."""
+
+    def mark_junit(reason: str) -> None:
+        if junit:
+            from dwh_checks.reports.junit import junit_error
+
+            with suppress(OSError):  # the last write reports it
+                write_atomically(junit, junit_error(reason))
+
+    mark_junit("The run did not finish.")
     try:
         yield
     except (*console.MISTAKES, KeyboardInterrupt) as error:
-        with suppress(*console.MISTAKES):
-            if evidence:
-                console.say(str(withheld(evidence, ["The checks could not be run."])), err=True)
-            if junit:
-                write_atomically(junit, junit_error(str(error) or "Interrupted."))
+        if evidence:
+            console.tell(str(withheld(evidence, ["The checks could not be run."])))
+        mark_junit(str(error) or "The run was interrupted.")
         raise

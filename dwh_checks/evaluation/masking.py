@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+
+from sqlglot import exp
 
 from dwh_checks.engines.protocol import Column, EngineError, TimeLimitError
 from dwh_checks.evaluation.result import CannotJudge
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.query import Query
+from dwh_checks.suite.query import Query, function_name
 from dwh_checks.suite.tables import TableName, reads_files
 from dwh_checks.suite.taint import tainted_columns
 
@@ -20,10 +24,35 @@ def masks(check: Check, warehouse: Warehouse) -> set[str]:
 
 
 def project_masks(tables: Sequence[TableName], warehouse: Warehouse) -> set[str]:
-    spellings = {"", *(spelling for table in tables for spelling in (table.name.lower(), str(warehouse.locate(table))))}
-    unplaced = {table.name.lower() for table in tables if not warehouse.locate(table).schema}
-    entries = (entry.lower().rpartition(".") for entry in warehouse.settings.mask)
-    return {column for table, _, column in entries if table in spellings or table.rpartition(".")[2] in unplaced}
+    """Where either side leaves out the schema, the table's name is enough. A catalog in front is ignored."""
+    located = [warehouse.locate(table) for table in tables]
+    names = set()
+    for entry in warehouse.settings.mask:
+        *_, schema, name, column = "", "", *_parts(entry)
+        places = (table.schema or schema for table in located if table.name.lower() == name)
+        if not name or any(schema in ("", place.lower()) for place in places):
+            names.add(column)
+    return names
+
+
+def refuse_mistyped_masks(checks: Sequence[Check], warehouse: Warehouse) -> None:
+    """Raises for a project's mask that hides nothing in these checks, if one spelt much like it would."""
+    spellings: set[str] = set()
+    for table in {table for check in checks for table in check.reads} if warehouse.settings.mask else ():
+        with suppress(EngineError):  # the table's checks will say what is wrong with it
+            for column in warehouse.columns(table):
+                names = (column.name.lower(), *_fields(column))
+                prefixes = ("", f"{table.name.lower()}.", f"{warehouse.locate(table)}.")
+                spellings.update(prefix + name for prefix in prefixes for name in names)
+    for entry in warehouse.settings.mask:
+        name = ".".join(parts := _parts(entry)[-3:])
+        hides = name in spellings or (len(parts) == 3 and ".".join(parts[1:]) in spellings)
+        if not hides and (close := get_close_matches(name, spellings, n=1, cutoff=0.8)):
+            raise CannotJudge(f"The mask {entry} names no column that a check reads. Did you mean {close[0]}?")
+
+
+def _parts(entry: str) -> list[str]:
+    return [part.strip('"` ') for part in entry.lower().split(".")]
 
 
 def refuse_unknown_masks(check: Check, warehouse: Warehouse) -> None:
@@ -45,8 +74,11 @@ def hidden_columns(check: Check, query: Query, columns: Sequence[Column], wareho
 
 def holds(column: Column, names: set[str]) -> bool:
     """The column is one of `names`, or is a struct with such a field."""
-    fields = re.findall(r"""([\w$]+)["`]?[: ]""", column.type.lower())
-    return not names.isdisjoint((column.name.lower(), *fields))
+    return not names.isdisjoint((column.name.lower(), *_fields(column)))
+
+
+def _fields(column: Column) -> list[str]:
+    return ["".join(found) for found in re.findall(r"""["`]([^"`]+)["`][: ]|([\w$]+)[: ]""", column.type.lower())]
 
 
 def error_text(error: EngineError, check: Check, sql: str, warehouse: Warehouse) -> str:
@@ -57,7 +89,8 @@ def error_text(error: EngineError, check: Check, sql: str, warehouse: Warehouse)
         if warehouse.settings.sample_size and not _masks_in_reach(check, warehouse):
             return str(error)
         warehouse.columns(check.table)
-        warehouse.engine.columns(sql)
+        if "pivot" not in sql.lower():  # a pivot turns values into the names that a message may list
+            warehouse.engine.columns(sql)
     except EngineError as before_any_row:
         return str(before_any_row)
     kind = re.match(r"[A-Za-z ]+ Error(?=:)|\[[A-Z_.]+\]", str(error))
@@ -73,6 +106,14 @@ def _masks_in_reach(check: Check, warehouse: Warehouse) -> set[str]:
 
 def _is_read(name: str, check: Check, warehouse: Warehouse) -> bool:
     tree = check.query.tree
-    if tree is None or reads_files(tree) or any(name in token.text.lower().split(".") for token in check.query.tokens):
+    if tree is None or reads_files(tree) or _calls_a_table(tree):
+        return True
+    if any(name in token.text.lower().split(".") for token in check.query.tokens):
         return True
     return any(holds(column, {name}) for table in check.reads for column in warehouse.columns(table))
+
+
+def _calls_a_table(tree: exp.Expr) -> bool:
+    """A table function, such as a macro, may return any column."""
+    calls = (table.this for table in tree.find_all(exp.Table) if isinstance(table.this, exp.Func))
+    return any(function_name(call) not in ("RANGE", "GENERATE_SERIES", "SEQUENCE") for call in calls)

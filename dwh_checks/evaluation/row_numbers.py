@@ -5,7 +5,7 @@ from sqlglot import exp
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.query import Query
+from dwh_checks.suite.query import Query, function_name
 from dwh_checks.suite.tables import TableName
 
 FILE_ROW = "file_row"
@@ -19,6 +19,8 @@ def numbered(check: Check, warehouse: Warehouse) -> Query | None:
     hidden = warehouse.engine.row_number(str(TableName.of(drivers[0])))
     path = list(shape.driving(tree))
     if hidden is None or not all(map(_can_carry, path)) or FILE_ROW in check.rule.text.lower():
+        return None
+    if sum(isinstance(node, exp.Select) for node in path) > 1 and _sees_every_column(tree):
         return None
 
     def edit(tree: exp.Expr) -> None:
@@ -34,6 +36,22 @@ def numbered(check: Check, warehouse: Warehouse) -> Query | None:
                 select.select(exp.alias_(number, FILE_ROW), copy=False)
 
     return check.rule.edited(edit)
+
+
+def _sees_every_column(tree: exp.Expr) -> bool:
+    """One more column in an inner query would change what the outer one finds."""
+    relations = {node.alias_or_name.lower() for node in tree.find_all(exp.Table, exp.Subquery)}
+    return any(
+        isinstance(node, exp.Columns | exp.PositionalColumn)
+        or (isinstance(node, exp.Func) and function_name(node) == "COLUMNS")
+        or (isinstance(node, exp.Column) and node.name.lower() in relations)
+        or (isinstance(node, exp.Column | exp.Star) and node.is_star and _is_an_argument(node))
+        for node in tree.walk()
+    )
+
+
+def _is_an_argument(star: exp.Expr) -> bool:
+    return not isinstance(star.parent, exp.Select | exp.Count | exp.Column)
 
 
 def _can_carry(node: exp.Expr) -> bool:

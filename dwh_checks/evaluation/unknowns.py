@@ -5,11 +5,16 @@ from sqlglot import exp
 from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.nullable import null_sources
-from dwh_checks.suite.query import Query
+from dwh_checks.suite.query import Query, function_name
 
 
 def is_row_rule(check: Check) -> bool:
-    return check.rule.tree is not None and shape.row_filter(check.rule.tree) is not None
+    """A rule about each row by itself. Beside a LAG or LEAD, NULL only means the first or the last row."""
+    tree = check.rule.tree
+    if tree is None or shape.row_filter(tree) is None:
+        return False
+    calls = (window.this.find(exp.Func) for window in tree.find_all(exp.Window))
+    return not any(call and function_name(call) in ("LAG", "LEAD") for call in calls)
 
 
 def unknown_query(check: Check) -> Query | None:
@@ -28,5 +33,5 @@ def unknown_query(check: Check) -> Query | None:
         for clause in ("limit", "offset", "order"):
             tree.set(clause, None)
 
-    where = shape.row_filter(check.rule.tree) if check.rule.tree else None
+    where = shape.row_filter(check.rule.tree) if check.rule.tree and is_row_rule(check) else None
     return check.rule.edited(edit) if where and null_sources(where.this) else None

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from dwh_checks.engines.protocol import Engine
 from dwh_checks.evaluation.result import CheckResult, GroupResult, Row, Status
@@ -17,6 +18,7 @@ from dwh_checks.reports.values import printable, show, show_row
 FORMAT_VERSION = 1
 _FIRST_ROWS = 3
 _MAX_CELL = 32_000  # a spreadsheet spills a longer cell into the next row
+_NOT_KEPT_AS_TEXT = re.compile(r"\s*[=+\-@\uff1d]|[\d.]+(e[+-]?\d+)?$|\d\d?[-/:]\d+$", re.IGNORECASE)
 
 
 class EvidenceWithheld(Exception):
@@ -27,18 +29,26 @@ def write_evidence(
     target: str | os.PathLike[str], results: Sequence[CheckResult], engine: Engine, as_of: str | None = None
 ) -> None:
     """Raises EvidenceWithheld or OSError, and then leaves any older file as it was."""
-    if reasons := list(_doubts(results)):
+    if reasons := list(doubts(results)):
         raise withheld(target, reasons)
+    write_rows(target, evidence_rows(results, engine, as_of))
+
+
+def evidence_rows(results: Sequence[CheckResult], engine: Engine, as_of: str | None = None) -> list[Row]:
+    """Every value is text, a number or None. A check's SQL is in its first row."""
     run = {"run_at": datetime.now(UTC).isoformat(timespec="seconds"), "engine": engine.name, "source": engine.source}
-    rows = [
+    return [
         {"format_version": FORMAT_VERSION, **_row(result, group), **run, "as_of": as_of, "sql": "" if n else result.sql}
         for result in results
         for n, group in enumerate([*result.groups] or [None])
     ]
-    text = io.StringIO()
+
+
+def write_rows(target: str | os.PathLike[str], rows: Sequence[Row]) -> None:
+    text, cell = io.StringIO(), lru_cache(typed=True)(_cell)  # most cells repeat in each group's row
     writer = csv.writer(text)
     writer.writerow(rows[0])
-    writer.writerows([_cell(value) for value in row.values()] for row in rows)
+    writer.writerows(map(cell, row.values()) for row in rows)
     write_atomically(target, text.getvalue().encode("utf-8-sig"))
 
 
@@ -47,10 +57,10 @@ def withheld(target: str | os.PathLike[str], reasons: Sequence[str]) -> Evidence
     return EvidenceWithheld("\n".join(["No evidence was written:", *(f"- {reason}" for reason in reasons)]) + older)
 
 
-def _doubts(results: Sequence[CheckResult]) -> Iterator[str]:
+def doubts(results: Sequence[CheckResult]) -> Iterator[str]:
     for result in results:
         if result.status == Status.ERROR:
-            yield f"{result.name} could not be judged. {result.message.splitlines()[0]}"
+            yield f"{result.name} could not be judged. " + result.message.partition("\n")[0]
         elif result.check.self_check and result.status != Status.PASSED:
             yield f"The self-check {result.name} did not pass. {result.message}"
 
@@ -67,7 +77,7 @@ def _row(result: CheckResult, group: GroupResult | None) -> Row:
         "group": _group_key(group) if group else None,
         "tested": counts.tested_rows,
         "failed": counts.failing_rows,
-        "percent": None if counts.failing_percent is None else float(percent_text(counts.failing_percent)),
+        "percent": counts.failing_percent,
         "tolerance": str(check.tolerance) if check.tolerance.is_percent else int(check.tolerance.amount),
         "verdict": result.status if group is None else Status.PASSED if group.passed else broken,
         "first_row_numbers": ", ".join(map(str, numbers[:_FIRST_ROWS])) if len(numbers) != 1 else numbers[0],
@@ -80,14 +90,17 @@ def _row(result: CheckResult, group: GroupResult | None) -> Row:
 
 def _group_key(group: GroupResult) -> int | str:
     first, *others = group.key.values()
-    return (
-        first if type(first) is int and abs(first) < 10**11 and not others else ", ".join(map(show, group.key.values()))
-    )
+    is_short_number = type(first) is int and abs(first) < 10**11 and not others
+    return first if is_short_number else ", ".join(map(show, group.key.values()))
 
 
 def _cell(value: object) -> object:
-    """An apostrophe keeps text that looks like a formula or a number as text."""
+    """An apostrophe keeps text that looks like a formula, a number or a short date as text."""
+    if isinstance(value, float):
+        return percent_text(value)
     if not isinstance(value, str):
         return value
-    text = printable(value, keep="\n")[:_MAX_CELL]
-    return f"'{text}" if re.match(r"\s*[=+\-@\uff1d]|[\d.]+(e[+-]?\d+)?$", text, re.IGNORECASE) else text
+    text = printable(value, keep="\n")
+    if len(text) > _MAX_CELL:
+        text = f"{text[:_MAX_CELL]}… ({len(text):,} characters)"
+    return f"'{text}" if _NOT_KEPT_AS_TEXT.match(text) else text

@@ -19,7 +19,9 @@ def profile_text(table: str, profile: Profile) -> str:
         if column.distinct is None:
             lines.append(line | dict.fromkeys(("distinct", "min", "max"), "-"))
         else:
-            lines.append(line | {"distinct": f"{column.distinct:,}", "min": _short(column.min), "max": _short(column.max)})
+            lines.append(
+                line | {"distinct": f"{column.distinct:,}", "min": _short(column.min), "max": _short(column.max)}
+            )
     sizes = "".join(f"\n  {show(key)}: {rows(group.rows)}" for key, group in profile.groups)
     return f"{printable(table)} has {rows(profile.rows)}.{sizes}\n\n{text_table(lines)}"
 

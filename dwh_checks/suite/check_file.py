@@ -12,6 +12,7 @@ from dwh_checks.suite.check import Check
 from dwh_checks.suite.examples import Example
 from dwh_checks.suite.fit import misfits
 from dwh_checks.suite.header import Key, misplaced_keys, one_of, read_header
+from dwh_checks.suite.limits import refuse_sprawl
 from dwh_checks.suite.lists import CodeList
 from dwh_checks.suite.ownership import inferred_table, named_table
 from dwh_checks.suite.problems import Refusal, SuiteError
@@ -39,9 +40,10 @@ def parse_check(path: Path, text: str, lists: Mapping[str, CodeList], written_in
         tokens = one_statement(text, written_in)
         keys = _keys(written_in, dialect)
         header = read_header(text[: tokens[0].start], keys)
-        refusals += [*header.refusals, *misplaced_keys(text, tokens[0].line, keys)]
+        refusals += [*header.refusals, *misplaced_keys(text, tokens, keys)]
         refuse_writes(tokens)
-        written = Query(text[: tokens[-1].end + 1], written_in)
+        written = Query.up_to(tokens, text, written_in)
+        refuse_sprawl(written)
         _refuse_other_statements(written)
         names = tables_read(written)
         used = {table: lists[str(table)] for table in names if not table.schema and str(table) in lists}

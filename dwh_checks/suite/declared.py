@@ -41,7 +41,7 @@ def parse_fault(path: Path, text: str, checks: Sequence[Check] | None, written_i
     tokens = one_statement(text, written_in)
     refuse_side_effects(tokens)
     header = read_header(text[: tokens[0].start], {"caught_by": Key(_names, "check, other_check", repeats=True)})
-    statement = Query(text[: tokens[-1].end + 1], written_in).translated(dialect)
+    statement = Query.up_to(tokens, text, written_in).translated(dialect)
     if refusal := next(iter(header.refusals), statement.syntax_error):
         raise refusal
     tree = statement.tree

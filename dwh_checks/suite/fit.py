@@ -7,6 +7,7 @@ from sqlglot import exp
 from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.header import Header
+from dwh_checks.suite.limits import MAX_EXAMPLES
 from dwh_checks.suite.problems import Refusal
 from dwh_checks.suite.tables import TableName
 
@@ -45,7 +46,7 @@ def _tolerance(check: Check, tree: exp.Expr) -> Iterator[Misfit]:
 
 
 def _groups(check: Check, tree: exp.Expr) -> Iterator[Misfit]:
-    if not isinstance(tree, exp.Query) or tree.is_star or tree.find(exp.Columns):
+    if not check.group_by or not isinstance(tree, exp.Query) or tree.is_star or tree.find(exp.Columns):
         return
     for column in check.group_by:
         if column.lower() not in map(str.lower, tree.named_selects):
@@ -59,6 +60,8 @@ def _unknown(check: Check, tree: exp.Expr) -> Iterator[Misfit]:
 
 def _examples(check: Check, tree: exp.Expr) -> Iterator[Misfit]:
     key = "good" if check.good else "bad"
+    if len(check.good) + len(check.bad) > MAX_EXAMPLES:
+        yield key, f"The header has over {MAX_EXAMPLES} examples.", "Keep those that sit at the rule's edges."
     if check.bad and not check.good:
         yield key, "A bad row is tested beside a good row, and there is none.", "Add '-- good: column = value'."
     if (check.good or check.bad) and check.reads != (check.table,):

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import Any
 
+from sqlglot.tokenizer_core import Token
+
 from dwh_checks.suite.problems import Refusal
 
 _SETTING = re.compile(r"([^\W\d][\w -]{1,19}?)\s*([:=\uff1a])\s*(.*)")
@@ -57,13 +59,17 @@ def read_header(comments: str, keys: Mapping[str, Key]) -> Header:
     return header
 
 
-def misplaced_keys(text: str, first_line: int, keys: Mapping[str, Key]) -> Iterator[Refusal]:
-    """Settings on comment lines inside or below the query, where they would have no effect."""
-    for number, line in enumerate(text.split("\n")[first_line:], first_line + 1):
-        setting = _SETTING.fullmatch(line.strip().lstrip("-").strip()) if line.lstrip().startswith("--") else None
-        key = keys.get(setting[1].lower()) if setting and setting[2] == ":" else None
-        if setting and key and not key.reads_like_prose and _is_valid(key, setting[3]):
-            yield Refusal(f"'{setting[1]}' stands below the start of the query.", "Move it to the top.", number)
+def misplaced_keys(text: str, tokens: list[Token], keys: Mapping[str, Key]) -> Iterator[Refusal]:
+    """Settings in comments inside or below the query, where they would have no effect."""
+    if ":" not in text[tokens[0].start :]:
+        return
+    for token, end in zip(tokens, [*(token.start for token in tokens[1:]), len(text)], strict=True):
+        for offset, line in _comment_lines(text[token.end + 1 : end].replace(";", " ")):
+            setting = _SETTING.fullmatch(line)
+            key = keys.get(setting[1].lower()) if setting and setting[2] == ":" else None
+            if setting and key and not key.reads_like_prose and _is_valid(key, setting[3]):
+                number = text.count("\n", 0, token.end) + offset
+                yield Refusal(f"'{setting[1]}' stands below the start of the query.", "Move it to the top.", number)
 
 
 def one_of(*choices: str) -> Key:

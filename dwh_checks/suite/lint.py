@@ -1,45 +1,61 @@
 """Checks that load and run, but that miss broken rows or say too little when they fail."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 from sqlglot import exp
 
 from dwh_checks.suite import nulls, shape
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.nullable import null_sources
+from dwh_checks.suite.nullable import null_sources, tested_for_null
 from dwh_checks.suite.problems import Problem, Refusal
 from dwh_checks.suite.query import line_of
+from dwh_checks.suite.tables import TableName
 
 _VERDICTS = {"PASS", "PASSED", "OK", "SUCCESS"}
 
 
-def findings(check: Check) -> list[Problem]:
-    found = []
+def findings(checks: Sequence[Check]) -> list[Problem]:
+    required: dict[TableName, set[str]] = defaultdict(set)
+    for check in checks:
+        required[check.table].update(_required_columns(check))
+    return sorted({refusal.at(check.path) for check in checks for refusal in _traps(check, required[check.table])})
+
+
+def _traps(check: Check, required: Collection[str]) -> Iterator[Refusal]:
     if not check.description:
-        found.append(Refusal("The check has no sentence.", "Start the file with a comment that states the rule."))
+        yield Refusal("The check has no sentence.", "Start the file with a comment that states the rule.")
     if tree := check.query.tree:
-        found += [*(list(_verdict(tree)) or _only_the_key(check, tree)), *_null_arms(check, tree), *_equals_null(tree)]
-    return sorted({refusal.at(check.path) for refusal in found})
+        yield from list(_verdict(tree)) or _only_the_key(check, tree)
+        yield from _null_arms(check, tree, required)
+        yield from _equals_null(tree)
+
+
+def _required_columns(check: Check) -> Iterator[str]:
+    """The columns whose NULL alone makes the check hold the load, so that other checks need not test for it."""
+    if check.query.tree and check.holds_downstream and not check.tolerance and check.reads == (check.table,):
+        for clause in shape.result_filters(check.query.tree):
+            tested = map(tested_for_null, shape.operands(clause.this, exp.Or))
+            yield from (column.name.lower() for column in tested if isinstance(column, exp.Column))
 
 
 def _verdict(tree: exp.Expr) -> Iterator[Refusal]:
     cure = "Return the offending rows, so that no rows means a pass. To test a total, use HAVING."
     for select in shape.branches(tree) if not isinstance(tree, exp.Except | exp.Intersect) else ():
         words = {text.name.upper() for column in select.expressions for text in column.find_all(exp.Literal)}
-        if _always_returns_a_row(select):
-            yield Refusal("The query always returns a row: a verdict or a count, so it always fails.", cure, _top(select))
+        if shape.is_one_row(select, unless=_may_drop_its_row):
+            yield Refusal(
+                "The query always returns a row: a verdict or a count, so it always fails.", cure, _top(select)
+            )
         elif words & _VERDICTS and not shape.result_filters(select) and not select.args.get("joins"):
             yield Refusal("The query returns a verdict for good rows too, so they fail.", cure, _top(select))
 
 
-def _always_returns_a_row(query: exp.Expr | None) -> bool:
-    select = query.unnest() if query else None
-    if not isinstance(select, exp.Select) or any(map(select.args.get, ("group", "having", "qualify"))):
-        return False
-    if shape.is_aggregated(select):
-        return True
+def _may_drop_its_row(select: exp.Select) -> bool:
     filtered = select.args.get("where") or any(join.args.get("on") for join in select.args.get("joins", ()))
-    return not filtered and all(_always_returns_a_row(shape.definition(source)) for source in shape.sources(select))
+    return bool(
+        select.args.get("having") or select.args.get("qualify") or (filtered and not shape.is_aggregated(select))
+    )
 
 
 def _only_the_key(check: Check, tree: exp.Expr) -> Iterator[Refusal]:
@@ -56,25 +72,32 @@ def _only_the_key(check: Check, tree: exp.Expr) -> Iterator[Refusal]:
         judged = totals[:1] or ([] if any(column.name.lower() in names for column in columns) else columns)
         if own := [node for node in judged if node.parent_select is tree] or judged[-1:]:
             cure = f"Also select {check.query.write(own[0])}, so that a failing row explains itself."
-            yield Refusal("The query selects only the key, and none of the values that break the rule.", cure, _top(tree))
+            yield Refusal(
+                "The query selects only the key, and none of the values that break the rule.", cure, _top(tree)
+            )
 
 
-def _null_arms(check: Check, tree: exp.Expr) -> Iterator[Refusal]:
-    """Rules that say which values are allowed (NOT IN, NOT BETWEEN, NOT LIKE, <>) and are silent about NULL."""
+def _null_arms(check: Check, tree: exp.Expr, required: Collection[str]) -> Iterator[Refusal]:
+    """Rules that say which values a column may hold (NOT IN, NOT BETWEEN, NOT LIKE, <>) and are silent about NULL."""
     if check.unknown:
         return
     where = shape.row_filter(tree)
     arms = shape.operands(where.this, exp.Or) if where else []
     conditions = [place for place, reason in nulls.hiding_places(tree) if reason == nulls.NOT_IN]
-    conditions += [arm for arm in arms if isinstance(arm, exp.Not | exp.NEQ) or arm.args.get("negate")]
+    conditions += filter(_is_domain, arms)
+    excused = {*required, *(alias.alias.lower() for alias in tree.find_all(exp.Alias))}
     for condition in conditions:
-        select = condition.parent_select
-        computed = {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
         for part in null_sources(condition):
-            if isinstance(part, exp.Column) and part.name.lower() not in computed and part.parent_select is select:
+            own = isinstance(part, exp.Column) and part.parent_select is condition.parent_select
+            if own and part.name.lower() not in excused:
                 name = check.query.write(part)
                 cure = f"Add '{name} IS NULL OR', or say what NULL means with '-- unknown: fail' or '-- unknown: pass'."
                 yield Refusal(f"The SQL as written skips rows where {name} is NULL.", cure, line_of(part))
+
+
+def _is_domain(arm: exp.Expr) -> bool:
+    negated = isinstance(arm, exp.Not | exp.NEQ) or arm.args.get("negate")
+    return bool(negated) and len({column.name.lower() for column in arm.find_all(exp.Column)}) == 1
 
 
 def _equals_null(tree: exp.Expr) -> Iterator[Refusal]:

@@ -1,5 +1,6 @@
 """A folder becomes a `Suite`, or an error that lists every problem in it."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,12 +13,11 @@ from dwh_checks.suite.check import Check
 from dwh_checks.suite.check_file import parse_check
 from dwh_checks.suite.declared import DeclaredFault, parse_fault
 from dwh_checks.suite.files import read_text, walk
+from dwh_checks.suite.limits import MAX_FILE_BYTES, MAX_FILES
 from dwh_checks.suite.lists import CodeList, read_list
 from dwh_checks.suite.problems import Problem, Refusal, SuiteError
 
 DIALECTS = ("duckdb", "spark", "databricks")
-MAX_FILE_BYTES = 256_000
-MAX_CHECKS = 20_000
 PROOF_CHECK = "checks_proven"
 
 
@@ -28,18 +28,22 @@ class Suite:
     faults: tuple[DeclaredFault, ...]
     lists: tuple[CodeList, ...]
 
-    def select(self, globs: str | Sequence[str] = ()) -> list[Check]:
-        """The checks whose name, table or path in the folder matches a glob. A glob that matches none is an error."""
+    def select(self, globs: str | Sequence[str] = (), *, for_evidence: bool = False) -> list[Check]:
+        """The checks whose name, table or path in the folder matches a glob. A glob that matches none is an error.
+
+        The self-checks vouch for evidence, so a run that writes it cannot leave them out.
+        """
         globs = [globs] if isinstance(globs, str) else globs
         matches = {glob: {check for check in self.checks if self._matches(check, glob.lower())} for glob in globs}
         cure = "Give a check's name, its table or its path in the folder; * stands for any text."
         if missed := [glob for glob, found in matches.items() if not found]:
             raise SuiteError(Problem(self.folder, 1, f"No check matches {glob!r}.", cure) for glob in missed)
-        return [check for check in self.checks if not globs or any(check in found for found in matches.values())]
+        chosen = {check for found in matches.values() for check in found}
+        return [check for check in self.checks if not globs or check in chosen or (for_evidence and check.self_check)]
 
     def _matches(self, check: Check, glob: str) -> bool:
         names = (check.name, check.path.stem, str(check.table), check.path.relative_to(self.folder).as_posix())
-        return any(fnmatchcase(name.lower(), glob) for name in names)
+        return any(name.lower() == glob or fnmatchcase(name.lower(), glob) for name in (*names, check.path.name))
 
 
 def load_suite(sql_dir: str | PathLike[str], dialect: str = "duckdb", written_in: str | None = None) -> Suite:
@@ -50,6 +54,19 @@ def load_suite(sql_dir: str | PathLike[str], dialect: str = "duckdb", written_in
     return suite
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading makes many objects that all stay alive, so looking for garbage would take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def load_what_is_sound(
     sql_dir: str | PathLike[str], dialect: str = "duckdb", written_in: str | None = None
 ) -> tuple[Suite, list[Problem]]:
@@ -89,7 +106,7 @@ def _sort_files(folder: Path, problems: list[Problem]) -> dict[str, list[Path]]:
         raise Refusal(f"There is no folder at {folder.absolute()}.", "Give the folder that holds the .sql files.")
     files: dict[str, list[Path]] = {"checks": [], "lists": [], "drills": []}
     relevant = (path for path in walk(folder) if path.name.lower().endswith((".sql", ".sql.txt", ".csv")))
-    for path in islice(relevant, MAX_CHECKS + 1):
+    for path in islice(relevant, MAX_FILES + 1):
         top, suffix = path.parts[len(folder.parts)].lower(), path.suffix.lower()
         if suffix == ".txt":
             problems.append(Problem(path, 1, "The file would be skipped.", "Remove .txt from its name."))
@@ -97,8 +114,8 @@ def _sort_files(folder: Path, problems: list[Problem]) -> dict[str, list[Path]]:
             files["drills" if top == "drills" else "checks"].append(path)
         elif top == "lists":
             files["lists"].append(path)
-    if next(relevant, None) or sum(map(len, files.values())) > MAX_CHECKS:
-        raise Refusal(f"The folder holds over {MAX_CHECKS:,} files.", "Split it into several folders.")
+    if next(relevant, None) or sum(map(len, files.values())) > MAX_FILES:
+        raise Refusal(f"The folder holds over {MAX_FILES:,} files.", "Split it into several folders.")
     if not files["checks"]:
         raise Refusal("The folder holds no checks.", "Add a .sql file with a SELECT that returns the offending rows.")
     return files

@@ -21,24 +21,19 @@ def named_table(named: TableName, reads: Sequence[TableName]) -> TableName:
 
 def inferred_table(stem: str, query: Query, reads: Sequence[TableName]) -> TableName:
     """The longest name that starts the file's name, in whole words; else the table that drives the query."""
-    lengths = {
-        table: max(
-            (len(words) for words in (_words(table.name), _words(str(table))) if _starts(stem, words)), default=0
-        )
-        for table in reads
-    }
+    if len(reads) == 1:
+        return reads[0]
+    lengths = {table: max(_shared_words(stem, table.name), _shared_words(stem, str(table))) for table in reads}
     if longest := max(lengths.values(), default=0):
         return _only([table for table in reads if lengths[table] == longest])
     driving = {TableName.of(table) for table in shape.drivers(query.tree)} if query.tree else set(reads[:1])
     return _only([table for table in reads if table in driving] or reads)
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name.lower())
-
-
-def _starts(stem: str, words: list[str]) -> bool:
-    return _words(stem)[: len(words)] == words
+def _shared_words(stem: str, name: str) -> int:
+    """The number of words in `name` if they start `stem`, and else 0."""
+    in_stem, words = (re.findall(r"[^\W_]+", text.lower()) for text in (stem, name))
+    return len(words) if in_stem[: len(words)] == words else 0
 
 
 def _only(tables: Sequence[TableName]) -> TableName:

@@ -1,24 +1,24 @@
 """A query as text and as a syntax tree."""
 
 import logging
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
-import sqlglot
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
-from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
+from sqlglot.errors import ErrorLevel, ParseError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dwh_checks.suite.problems import Refusal
+from dwh_checks.suite.translation import translate
 
 _AGGREGATES = {name for kind in exp.ALL_FUNCTIONS if issubclass(kind, exp.AggFunc) for name in kind.sql_names()} | {
     *("LIST", "COLLECT_LIST", "COLLECT_SET", "MEAN", "EVERY", "BOOL_AND", "BOOL_OR", "COUNTIF", "ARGMAX", "ARGMIN"),
     *("QUANTILE_CONT", "QUANTILE_DISC", "PERCENTILE", "PERCENTILE_APPROX", "BIT_AND", "BIT_OR", "BIT_XOR"),
 }
-_SAME_LANGUAGE = {"spark", "databricks"}
+# sqlglot backtracks, and takes exponential time on some nested calls. Past this much work, the SQL counts as unparsed.
+_NODES_PER_TOKEN = 50
 
 # sqlglot logs each guess that it makes. We turn those into problems with a file and a line.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
@@ -31,9 +31,16 @@ class Query:
     text: str
     dialect: str
 
+    @classmethod
+    def up_to(cls, tokens: list[Token], text: str, dialect: str) -> "Query":
+        """The start of `text`, as far as the last of its `tokens`."""
+        query = cls(text[: tokens[-1].end + 1], dialect)
+        vars(query)["tokens"] = tokens
+        return query
+
     @cached_property
     def tokens(self) -> list[Token]:
-        return Dialect.get_or_raise(self.dialect).tokenize(self.text)
+        return grammar(self.dialect).tokenize(self.text)
 
     @property
     def tree(self) -> exp.Expr | None:
@@ -46,7 +53,8 @@ class Query:
     @cached_property
     def _parsed(self) -> exp.Expr | Refusal:
         try:
-            tree = Dialect.get_or_raise(self.dialect).parser().parse(_keep_calls(self.tokens), self.text)[0]
+            parser = grammar(self.dialect).parser(max_nodes=_NODES_PER_TOKEN * len(self.tokens))
+            tree = parser.parse(_keep_calls(self.tokens), self.text)[0]
         except ParseError as error:
             where = error.errors[0] if error.errors else {}
             near = f" near {where['highlight'][:40]!r}" if where.get("highlight") else ""
@@ -63,7 +71,7 @@ class Query:
         return Query(self.write(tree), self.dialect)
 
     def write(self, node: exp.Expr) -> str:
-        return node.sql(self.dialect, comments=False, unsupported_level=ErrorLevel.IGNORE)
+        return node.sql(grammar(self.dialect), comments=False, unsupported_level=ErrorLevel.IGNORE)
 
     def translated(self, dialect: str) -> "Query":
         """The same query for another engine.
@@ -71,23 +79,22 @@ class Query:
         >>> Query("SELECT `a b` FROM t WHERE x <=> y", "databricks").translated("duckdb").text
         'SELECT "a b" FROM t WHERE x IS NOT DISTINCT FROM y'
         """
-        if dialect == self.dialect or {dialect, self.dialect} == _SAME_LANGUAGE:
-            return self
-        try:
-            tree = sqlglot.parse_one(self.text, read=self.dialect)
-            return Query(tree.sql(dialect, comments=False, unsupported_level=ErrorLevel.RAISE), dialect)
-        except SqlglotError as error:
-            cause = re.sub(r"\x1b\[\d+m", "", str(error)).splitlines()[0]
-            message = f"The SQL cannot be translated from {self.dialect} to {dialect}: {cause}"
-            raise Refusal(message, "Write it in a form that both engines have.") from None
+        text = translate(self.text, self.dialect, dialect)
+        same_language = (self.dialect == "duckdb") == (dialect == "duckdb")
+        return self if same_language and text == self.text else Query(text, dialect)
+
+
+@cache
+def grammar(dialect: str) -> Dialect:
+    return Dialect.get_or_raise(dialect)
 
 
 def quote(name: str, dialect: str) -> str:
-    return exp.to_identifier(name, quoted=True).sql(dialect)
+    return exp.to_identifier(name, quoted=True).sql(grammar(dialect), copy=False)
 
 
 def text_literal(value: str, dialect: str) -> str:
-    return exp.Literal.string(value).sql(dialect)
+    return exp.Literal.string(value).sql(grammar(dialect), copy=False)
 
 
 def function_name(node: exp.Func) -> str:

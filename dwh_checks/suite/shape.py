@@ -1,6 +1,6 @@
 """How a query's result rows come from its tables."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from sqlglot import exp
 
@@ -66,7 +66,10 @@ def definition(source: exp.Expr) -> exp.Expr | None:
 def read_once(source: exp.Expr) -> bool:
     """False for a CTE that the query also reads somewhere else."""
     cte = cte_of(source) if isinstance(source, exp.Table) else None
-    return cte is None or sum(cte_of(table) is cte for table in source.root().find_all(exp.Table)) == 1
+    if cte is None:
+        return True
+    namesakes = (table for table in source.root().find_all(exp.Table) if table.name.lower() == source.name.lower())
+    return sum(cte_of(table) is cte for table in namesakes) == 1
 
 
 def driving(query: exp.Expr) -> Iterator[exp.Expr]:
@@ -119,12 +122,17 @@ def is_aggregated(select: exp.Select) -> bool:
     )
 
 
-def is_one_row(query: exp.Expr | None) -> bool:
-    """True for whole-table aggregates, and for SELECTs over nothing else."""
-    query = query.unnest() if query else None
-    if not isinstance(query, exp.Select) or query.args.get("group"):
-        return False
-    return is_aggregated(query) or all(is_one_row(definition(source)) for source in sources(query))
+def is_one_row(query: exp.Expr | None, unless: Callable[[exp.Select], object] = lambda _: False) -> bool:
+    """True for whole-table aggregates, and for SELECTs over nothing else, if `unless` holds for none of them."""
+    seen, pending = set(), [query]
+    while pending:
+        select = node.unnest() if (node := pending.pop()) else None
+        if not isinstance(select, exp.Select) or select.args.get("group") or unless(select):
+            return False
+        if id(select) not in seen and not is_aggregated(select):
+            pending += map(definition, sources(select))
+        seen.add(id(select))
+    return True
 
 
 def windows(select: exp.Select) -> list[exp.Window]:

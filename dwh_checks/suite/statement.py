@@ -2,13 +2,13 @@
 
 from itertools import pairwise
 
-from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from dwh_checks.suite.limits import MAX_NESTING
 from dwh_checks.suite.problems import Refusal
-
-MAX_NESTING = 40
+from dwh_checks.suite.query import grammar
+from dwh_checks.suite.templates import refuse_templates
 
 _QUERY_STARTS = {"SELECT", "WITH", "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "("}
 _WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "COPY", "CREATE", "DROP", "ALTER", "TRUNCATE", "ATTACH", "INSTALL"}
@@ -24,12 +24,13 @@ _SIDE_EFFECT_ENDINGS = ("_execute", "_external_resource", "_external_resource_ty
 _OPENS = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE}
 _CLOSES = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END}
 _PREFIXES = {TokenType.NOT, TokenType.DASH, TokenType.PLUS, TokenType.TILDE}
-_QUOTED = {TokenType.STRING, TokenType.IDENTIFIER, TokenType.HEREDOC_STRING, TokenType.RAW_STRING}
+_STRINGS = {TokenType.STRING, TokenType.HEREDOC_STRING, TokenType.RAW_STRING, TokenType.BYTE_STRING}
+_QUOTED = {*_STRINGS, TokenType.IDENTIFIER}
 
 
 def one_statement(text: str, dialect: str) -> list[Token]:
     """The tokens of the file's only statement, without its closing semicolon."""
-    tokenizer = Dialect.get_or_raise(dialect).tokenizer()
+    tokenizer = grammar(dialect).tokenizer()
     try:
         tokens = tokenizer.tokenize(text)
     except TokenError:
@@ -39,42 +40,50 @@ def one_statement(text: str, dialect: str) -> list[Token]:
         tokens.pop()
     if not tokens:
         raise Refusal("The file holds no query.", "Write a SELECT that returns the offending rows, or delete the file.")
-    depth = prefixes = 0
+    if "{" in text:
+        refuse_templates(tokens, text)
+    depth = run = 0
     for token, following in pairwise(tokens):
-        depth = max(0, depth + (token.token_type in _OPENS) - (token.token_type in _CLOSES))
-        prefixes = prefixes + 1 if token.token_type in _PREFIXES else 0
-        if depth + prefixes > MAX_NESTING:
+        kind = token.token_type
+        depth = depth + 1 if kind in _OPENS else depth - 1 if depth and kind in _CLOSES else depth
+        if kind in _PREFIXES or (kind is TokenType.R_BRACKET and following.token_type is TokenType.L_BRACKET):
+            run += 1
+        elif kind is not TokenType.L_BRACKET and following.token_type is not TokenType.R_BRACKET:
+            run = 0
+        if depth + run > MAX_NESTING:
             raise Refusal(f"The SQL nests more than {MAX_NESTING} levels deep.", "Flatten it with WITH.", token.line)
-        if token.token_type == TokenType.SEMICOLON:
+        if kind is TokenType.SEMICOLON:
             raise Refusal("The file holds a second statement.", "Keep one statement in each file.", following.line)
-        if token.token_type == TokenType.BLOCK_START or word(token) + word(following) in ("{{", "${"):
-            raise Refusal("Templates are not expanded.", "Write plain SQL, with tables as schema.table.", token.line)
     return tokens
 
 
 def refuse_writes(tokens: list[Token]) -> None:
     """Refuse anything but a query that only reads, and that stays inside the brackets that we put around it."""
     cure = "A check is one SELECT that returns the offending rows."
-    if word(tokens[0]) not in _QUERY_STARTS:
-        raise Refusal(f"The file starts with {tokens[0].text[:40]!r}, which is not a query.", cure, tokens[0].line)
-    words = [word(token) for token in tokens] + [""] * 6
+    words = [*map(word, tokens), *[""] * 6]
+    if words[0] not in _QUERY_STARTS:
+        hint = "Start each comment with --. " * (words[0] not in _WRITES)
+        raise Refusal(
+            f"The file starts with {tokens[0].text[:40]!r}, which is not a query.", hint + cure, tokens[0].line
+        )
     depth = 0
-    for index, token in enumerate(tokens):
-        depth += (words[index] == "(") - (words[index] == ")")
-        if depth < 0:
-            raise Refusal("A bracket closes here that was never opened.", "Remove it.", token.line)
-        if _starts_a_write(words, index):
-            raise Refusal(f"{words[index]} would change the warehouse.", cure, token.line)
+    for index, current in enumerate(words):
+        if current == "(":
+            depth += 1
+        elif current == ")" and (depth := depth - 1) < 0:
+            raise Refusal("A bracket closes here that was never opened.", "Remove it.", tokens[index].line)
+        elif (current in _WRITES or current == "INTO") and _starts_a_write(words, index):
+            raise Refusal(f"{current} would change the warehouse.", cure, tokens[index].line)
     refuse_side_effects(tokens)
 
 
 def refuse_side_effects(tokens: list[Token]) -> None:
     for token, following in pairwise(tokens):
-        name = token.text.lower()
-        acts = name in _SIDE_EFFECTS or (name.endswith(_SIDE_EFFECT_ENDINGS) and name != "json_query")
-        if acts and word(following) == "(":
-            raise Refusal(f"{name}() can change the warehouse or run other code.", "Remove the call.", token.line)
-        if word(token) == "USING" and following.token_type == TokenType.STRING:
+        if following.token_type is TokenType.L_PAREN:
+            name = token.text.lower()
+            if name in _SIDE_EFFECTS or (name.endswith(_SIDE_EFFECT_ENDINGS) and name != "json_query"):
+                raise Refusal(f"{name}() can change the warehouse or run other code.", "Remove the call.", token.line)
+        elif token.token_type is TokenType.USING and following.token_type in _STRINGS:
             raise Refusal("TRANSFORM ... USING runs a script.", "Write the rule in SQL.", token.line)
 
 

@@ -1,6 +1,7 @@
 """Queries on a DuckDB connection."""
 
 import math
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from dwh_checks.suite.query import quote
 
 # Python's types would round these or overflow ('infinity', nanoseconds, months), so they travel as text.
 _INEXACT = ("DATE", "TIME", "INTERVAL", "FLOAT", "BIGNUM")
+_NOT_A_DATABASE = "Check that it is a DuckDB database. For a CSV or Parquet file, use --file TABLE=PATH."
 
 
 class DuckDBEngine:
@@ -40,8 +42,7 @@ class DuckDBEngine:
 
     def fetch(self, sql: str, limit: int, timeout: float, namespace: Namespace | None = None) -> Rows:
         with self._cursor(timeout, namespace) as cursor:
-            # In brackets, DuckDB's binder refuses anything that writes.
-            relation = cursor.sql(f"SELECT * FROM (\n{sql}\n) LIMIT {limit}")
+            relation = _relation(cursor, sql, f"LIMIT {limit}")
             columns = _columns(relation)
             inexact = [any(part in column.type for part in _INEXACT) for column in columns]
             if any(inexact):
@@ -55,7 +56,7 @@ class DuckDBEngine:
 
     def columns(self, sql: str) -> list[Column]:
         with self._cursor(math.inf, None) as cursor:
-            return _columns(cursor.sql(f"SELECT * FROM (\n{sql}\n)"))
+            return _columns(_relation(cursor, sql))
 
     def has_table(self, table: str) -> bool:
         # Asks the catalog, because a query that fails to bind would abort the caller's transaction.
@@ -112,11 +113,14 @@ def open_read_only(path: Path) -> Iterator[DuckDBEngine]:
     if not path.is_file():
         raise EngineError(f"There is no DuckDB file at {path.absolute()}. Check the path.")
     try:
-        connection = duckdb.connect(path, read_only=True)
+        connection = duckdb.connect(path.absolute(), read_only=True)
     except duckdb.Error as error:
-        cure = "Wait until the writer has closed it." if "lock" in str(error) else "Check that it is a DuckDB database."
+        cure = "Wait until the writer has closed it." if "set lock" in str(error) else _NOT_A_DATABASE
         raise EngineError(f"{path} cannot be opened: {error} {cure}") from None
-    with connection:
+    # By default every process spills into the same folder beside the file, which may also be read-only.
+    with tempfile.TemporaryDirectory(prefix="dwh-checks-") as spill, connection:
+        with suppress(duckdb.Error):  # another connection of this process has spilled already
+            connection.execute("SET temp_directory = ?", [spill])
         yield DuckDBEngine(connection, exclusive=True)
 
 
@@ -137,6 +141,14 @@ def _alarm(seconds: float, interrupt: Callable[[], None]) -> Iterator[threading.
     finally:
         done.set()
         watcher.join()
+
+
+def _relation(cursor: duckdb.DuckDBPyConnection, sql: str, clause: str = "") -> duckdb.DuckDBPyRelation:
+    """In brackets, DuckDB's binder refuses anything that writes. DuckDB itself says whether the SQL stays in them."""
+    bracketed = f"SELECT * FROM (\n{sql}\n) {clause}"
+    if ";" in sql and len(cursor.extract_statements(bracketed)) != 1:
+        raise EngineError("The SQL holds a second statement. Keep one statement in each file.")
+    return cursor.sql(bracketed)
 
 
 def _columns(relation: duckdb.DuckDBPyRelation) -> list[Column]:

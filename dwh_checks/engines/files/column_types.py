@@ -1,10 +1,13 @@
 """Types for the columns of a CSV file. A column gets a type only if that holds every one of its values exactly."""
 
+import re
+from collections.abc import Collection
+
 import duckdb
 
 from dwh_checks.suite.query import quote
 
-_FIRST_ROWS = 2048
+_FIRST_ROWS = 500
 _WHOLE = r"-?(0|[1-9]\d*)"
 _DAY, _TIME = r"\d{4}-\d\d-\d\d", r"[ T]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?"
 # In order of preference. No pattern takes a leading zero or a plus, which mark a code and not a number.
@@ -16,44 +19,53 @@ _PATTERNS = {
     "DATE": _DAY,
     "TIMESTAMP": f"{_DAY}({_TIME})?",
     "TIMESTAMPTZ": rf"{_DAY}{_TIME}(Z|[+-]\d\d(:?\d\d)?)",
-    "BOOLEAN": "(?i)true|false",
+    "BOOLEAN": "(?i:true|false)",
 }
+_NUMBERS = ("BIGINT", "HUGEINT", "DECIMAL", "DOUBLE")
+_NUMBER_OR_DATE = re.compile(r"[\W_]*\d|[^\W\d]{3,9}\.? \d")
 _MAX_DIGITS = 38
 
 
-def give_types(connection: duckdb.DuckDBPyConnection, table: str, separator: str) -> None:
-    """The first rows rule out most types cheaply. The whole column decides among the rest."""
-    for column in (quote(name, "duckdb") for name in connection.sql(f"FROM {table}").columns):
-        tests = ", ".join(f"bool_and({_fits(column, kind)})" for kind in _PATTERNS)
-        (hints,) = connection.execute(f"SELECT {tests} FROM {_first_values(table, column)}").fetchall()
-        for kind in (kind for kind, hint in zip(_PATTERNS, hints, strict=True) if hint):
-            misfits = f"SELECT 1 FROM {table} WHERE {column} IS NOT NULL AND NOT ({_fits(column, kind)}) LIMIT 1"
-            if connection.execute(misfits).fetchall():
-                continue
-            if exact := _decimal(connection, table, column, separator) if kind == "DECIMAL" else kind:
-                connection.execute(f"ALTER TABLE {table} ALTER {column} TYPE {exact}")
-            break
+def give_types(connection: duckdb.DuckDBPyConnection, table: str, separator: str, codes: Collection[str]) -> set[str]:
+    """The first values rule out most types cheaply, and the whole column decides among the rest. `codes` stay text.
 
-
-def looks_like_numbers(connection: duckdb.DuckDBPyConnection, table: str) -> set[str]:
-    """The lower-case names of the text columns that hold mostly numbers or dates, in any spelling."""
-    relation, found = connection.sql(f"FROM {table}"), set()
-    for name, kind in zip(relation.columns, relation.types, strict=True):
+    Returns the lower-case names of the columns that stay text, but hold mostly numbers or dates in some spelling.
+    """
+    misread = set()
+    for name, values in _first_values(connection, table).items():
         column = quote(name, "duckdb")
-        share = rf"avg(regexp_matches({column}, '^[^\pL]*\d|^\pL{{3,9}}\.? \d')::INT) >= 0.5"
-        query = f"SELECT {share} FROM {_first_values(table, column)}"
-        if str(kind) == "VARCHAR" and connection.execute(query).fetchall()[0][0]:
-            found.add(name.lower())
+        hints = (kind for kind in _PATTERNS if all(re.fullmatch(_padded(kind), value) for value in values))
+        allowed = (kind for kind in hints if kind not in _NUMBERS or name.lower() not in codes)
+        kind = next((kind for kind in allowed if _fits(connection, table, column, kind)), None)
+        if kind := _decimal(connection, table, column, separator) if kind == "DECIMAL" else kind:
+            connection.execute(f"ALTER TABLE {table} ALTER {column} TYPE {kind}")
+        elif 2 * sum(bool(_NUMBER_OR_DATE.match(value)) for value in values) >= len(values):
+            misread.add(name.lower())
+    return misread
+
+
+def _first_values(connection: duckdb.DuckDBPyConnection, table: str) -> dict[str, list[str]]:
+    """For each column that is not blank throughout."""
+    first = connection.sql(f"FROM {table} LIMIT {_FIRST_ROWS}")
+    found = {}
+    for name, *cells in zip(first.columns, *first.fetchall(), strict=True):
+        column = quote(name, "duckdb")
+        later = f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL LIMIT {_FIRST_ROWS}"
+        if values := list(filter(None, cells)) or [value for (value,) in connection.execute(later).fetchall()]:
+            found[name] = values
     return found
 
 
-def _first_values(table: str, column: str) -> str:
-    return f"(SELECT {column} FROM {table} WHERE {column} IS NOT NULL LIMIT {_FIRST_ROWS})"
+def _padded(kind: str) -> str:
+    return f" *({_PATTERNS[kind]}) *"
 
 
-def _fits(column: str, kind: str) -> str:
+def _fits(connection: duckdb.DuckDBPyConnection, table: str, column: str, kind: str) -> bool:
     casts = "TRUE" if kind == "DECIMAL" else f"TRY_CAST({column} AS {kind}) IS NOT NULL"
-    return f"CASE WHEN regexp_full_match({column}, ' *({_PATTERNS[kind]}) *') THEN {casts} ELSE FALSE END"
+    fits = f"regexp_full_match({column}, '{_padded(kind)}') AND {casts}"
+    return not connection.execute(
+        f"SELECT 1 FROM {table} WHERE {column} IS NOT NULL AND NOT ({fits}) LIMIT 1"
+    ).fetchall()
 
 
 def _decimal(connection: duckdb.DuckDBPyConnection, table: str, column: str, separator: str) -> str | None:

@@ -1,8 +1,9 @@
-"""CSV and Parquet files as the tables of a DuckDB database that lasts for one run."""
+"""Loading the files, and querying them."""
 
 import glob
 import hashlib
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +11,12 @@ from pathlib import Path
 import duckdb
 
 from dwh_checks.engines.duckdb import DuckDBEngine
-from dwh_checks.engines.files.column_types import give_types, looks_like_numbers
+from dwh_checks.engines.files.column_types import give_types
 from dwh_checks.engines.files.csv_reader import drop_empty_rows, load_csv
-from dwh_checks.engines.files.text_columns import cured
+from dwh_checks.engines.files.text_columns import ColumnKinds
 from dwh_checks.engines.protocol import Column, Engine, EngineError, Namespace, Rows
+from dwh_checks.suite.check import Check
+from dwh_checks.suite.codes import code_columns
 from dwh_checks.suite.problems import Refusal
 from dwh_checks.suite.query import quote
 from dwh_checks.suite.tables import TableName
@@ -22,22 +25,22 @@ from dwh_checks.suite.tables import TableName
 class FileEngine(DuckDBEngine):
     def __init__(self, connection: duckdb.DuckDBPyConnection, files: dict[TableName, str], misread: set[str]) -> None:
         """`files` describes each table's file. `misread` names the text columns that look like numbers or dates."""
-        self._text: set[str] = set()
-        self._misread: set[str] = set()
+        self._kinds = ColumnKinds()
         super().__init__(connection, exclusive=True)
         self.source = "; ".join(files.values())
         columns = [(table, column) for table in files for column in self.columns(f"FROM {table.sql('duckdb')}")]
-        self._text = {column.name.lower() for _, column in columns if column.type == "VARCHAR"}
-        self._misread = misread - {column.name.lower() for _, column in columns if column.type != "VARCHAR"}
+        text = {column.name.lower() for _, column in columns if column.type == "VARCHAR"}
+        typed = {column.name.lower() for _, column in columns if column.type != "VARCHAR"}
+        self._kinds = ColumnKinds(text, misread, typed)
         with_own_rowid = {table.name.lower() for table, column in columns if column.name.lower() == "rowid"}
         self._numbered = {table.name.lower() for table in files} - with_own_rowid
 
     def fetch(self, sql: str, limit: int, timeout: float, namespace: Namespace | None = None) -> Rows:
-        with cured(sql, self._text, self._misread):
+        with self._kinds.cured(sql):
             return super().fetch(sql, limit, timeout, namespace)
 
     def columns(self, sql: str) -> list[Column]:
-        with cured(sql, self._text, self._misread):
+        with self._kinds.cured(sql):
             return super().columns(sql)
 
     def row_number(self, table: str) -> str | None:
@@ -45,23 +48,28 @@ class FileEngine(DuckDBEngine):
 
 
 @contextmanager
-def open_files(specs: Sequence[str], announce: Callable[[str], None] = lambda _: None) -> Iterator[Engine]:
-    """An engine on the files of `specs`, each `TABLE=PATH`. `announce` is told the rows and types that were read."""
+def open_files(
+    specs: Sequence[str], announce: Callable[[str], None] = lambda _: None, checks: Sequence[Check] = ()
+) -> Iterator[Engine]:
+    """An engine on the files of `specs`, each `TABLE=PATH`. `announce` is told the rows and types that were read.
+
+    A column of digits stays text if the `checks` compare it with codes.
+    """
     paths = _paths([specs] if isinstance(specs, str) else specs)
     with (
         tempfile.TemporaryDirectory(prefix="dwh-checks-") as spill,
         duckdb.connect(config={"temp_directory": spill, "autoinstall_known_extensions": False}) as connection,
     ):
         connection.execute("SET enable_progress_bar = false")
-        files, misread = {}, set()
+        files, misread, codes = {}, set(), code_columns(checks)
         for table, path in paths.items():
             try:
-                files[table], text_columns = _load(connection, table, path, announce)
+                files[table], text_columns = _load(connection, table, path, codes, announce)
             except Refusal as refusal:
                 raise EngineError(str(refusal.at(path))) from None
-            except (OSError, EOFError, duckdb.Error) as error:
+            except (OSError, EOFError, zlib.error, duckdb.Error) as error:
                 cause = str(error).partition("\n")[0]
-                raise EngineError(f"{path} cannot be read: {cause}. Save it again, as CSV or Parquet.") from None
+                raise EngineError(f"{path} cannot be read: {cause}. Check that it is whole CSV or Parquet.") from None
             misread |= text_columns
         yield FileEngine(connection, files, misread)
 
@@ -85,9 +93,14 @@ def _paths(specs: Sequence[str]) -> dict[TableName, Path]:
 
 
 def _load(
-    connection: duckdb.DuckDBPyConnection, table: TableName, path: Path, announce: Callable[[str], None]
+    connection: duckdb.DuckDBPyConnection,
+    table: TableName,
+    path: Path,
+    codes: set[str],
+    announce: Callable[[str], None],
 ) -> tuple[str, set[str]]:
     """The file's description for evidence, and its text columns that look like numbers or dates."""
+    before = path.stat()
     with path.open("rb") as file:
         is_parquet = file.read(4) == b"PAR1" and file.seek(-4, 2) and file.read() == b"PAR1"
         file.seek(0)
@@ -99,11 +112,13 @@ def _load(
         pattern = glob.escape(str(path.absolute()))
         connection.execute(f"CREATE TABLE {name} AS FROM read_parquet(?, hive_partitioning = false)", [pattern])
     else:
-        give_types(connection, name, load_csv(connection, name, path))
-        misread = looks_like_numbers(connection, name)
+        misread = give_types(connection, name, load_csv(connection, name, path), codes)
         if empty := drop_empty_rows(connection, name):
             left_out = f", {empty:,} empty row{'s' * (empty != 1)} left out"
+    if (path.stat().st_mtime_ns, path.stat().st_size) != (before.st_mtime_ns, before.st_size):
+        raise Refusal("The file changed while it was read.", "Run again once it is complete.")
     relation = connection.sql(f"FROM {name}")
     types = ", ".join(f"{column} {kind}" for column, kind in zip(relation.columns, relation.types, strict=True))
-    announce(f"Read {path} as {table} ({len(relation):,} rows{left_out}): {types}")
+    rows = len(relation)
+    announce(f"Read {path} as {table} ({rows:,} row{'s' * (rows != 1)}{left_out}): {types}")
     return f"{table}={path} ({size} bytes, SHA-256 {digest}{left_out})", misread

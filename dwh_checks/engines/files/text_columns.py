@@ -1,39 +1,83 @@
-"""Rules that take a file's text column for numbers or dates."""
+"""Rules that take a file's text for numbers or dates, or the other way round."""
 
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from sqlglot import exp
 
 from dwh_checks.engines.protocol import EngineError
-from dwh_checks.suite.query import Query
+from dwh_checks.suite.query import Query, function_name
+
+_KEEP_THE_TYPE = {"MIN", "MAX", "LAG", "LEAD", "COALESCE", "IFNULL", "NULLIF", "TRIM", "LEAST", "GREATEST"}
 
 
-@contextmanager
-def cured(sql: str, text: Collection[str], misread: Collection[str]) -> Iterator[None]:
-    """Refuse to order the `misread` columns as text, and add the cure to an error about any `text` column."""
-    query = Query(sql, "duckdb")
-    mentioned = any(name in sql.lower() for name in misread) and re.search("[<>]|BETWEEN", sql, re.IGNORECASE)
-    if mentioned and query.tree and (name := _ordered(query.tree, misread)):
-        raise EngineError(f"The rule would compare {name} letter by letter, where '9' is above '10'. {_cure([name])}")
-    try:
-        yield
-    except EngineError as error:
-        about_text = re.search("VARCHAR|convert string|field format|field value", str(error))
-        if about_text and query.tree and (names := _compared(query.tree, text)):
-            raise EngineError(f"{str(error).splitlines()[0]}\n{_cure(names)}") from None
-        raise
+@dataclass(frozen=True)
+class ColumnKinds:
+    """Lower-case names of the files' columns."""
+
+    text: Collection[str] = ()
+    misread: Collection[str] = ()
+    """Text that looks like numbers or dates."""
+    typed: Collection[str] = ()
+
+    @contextmanager
+    def cured(self, sql: str) -> Iterator[None]:
+        """Refuse to order a misread column as text, and add the cure to an error about a column's type."""
+        query = Query(sql, "duckdb")
+        suspect = any(name in sql.lower() for name in self.misread) and re.search("[<>]|BETWEEN", sql, re.IGNORECASE)
+        if suspect and query.tree and (name := _ordered(query.tree, self.misread)):
+            raise EngineError(
+                f"The rule would compare {name} letter by letter, where '9' is above '10'. {_cure([name])}"
+            )
+        try:
+            yield
+        except EngineError as error:
+            cause = str(error).partition("\n")[0]
+            if query.tree and (name := _taken_for_text(query.tree, self.typed, str(error))):
+                cure = f"{name} was read as a number or a date. For its text, write CAST({name} AS VARCHAR)."
+                raise EngineError(f"{cause}\n{cure}") from None
+            about_text = re.search("VARCHAR|convert string|field format|field value", str(error))
+            if about_text and query.tree and (names := _compared(query.tree, self.text)):
+                raise EngineError(f"{cause}\n{_cure(names)}") from None
+            raise
+
+
+def _taken_for_text(tree: exp.Expr, names: Collection[str], error: str) -> str | None:
+    """The column that is handed to the function of which DuckDB says that it only takes text."""
+    if not (
+        call := re.search(r"argument types '\W*?([\w~]+)\W*?\((?!VARCHAR).*Candidate.*\([^)]*VARCHAR", error, re.DOTALL)
+    ):
+        return None
+    for column in tree.find_all(exp.Column):
+        user = column.parent
+        called = isinstance(user, exp.Func) and function_name(user) == call[1].upper()
+        if column.name.lower() in names and (called or ("~" in call[1] and isinstance(user, exp.Like | exp.ILike))):
+            return column.name
+    return None
 
 
 def _ordered(tree: exp.Expr, names: Collection[str]) -> str | None:
-    redefined = {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
+    aliases = [(alias.alias.lower(), _plain_name(alias.this)) for alias in tree.find_all(exp.Alias)]
+    redefined = {alias for alias, name in aliases if name not in names}
+    names = {*names, *(alias for alias, name in aliases if name in names)} - redefined
     for comparison in tree.find_all(exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between):
-        for side in (side.unnest() for side in comparison.iter_expressions()):
-            value = side.this if isinstance(side, exp.Min | exp.Max) else side
-            if isinstance(value, exp.Column) and value.name.lower() in set(names) - redefined:
-                return value.name
+        for name in map(_plain_name, comparison.iter_expressions()):
+            if name in names:
+                return name
     return None
+
+
+def _plain_name(value: exp.Expr) -> str | None:
+    """The column behind a value that keeps its type, such as `MAX(day)` or `COALESCE(day, '')`."""
+    while isinstance(value := value.unnest(), exp.Func | exp.Window | exp.Select):
+        if isinstance(value, exp.Func) and function_name(value) not in _KEEP_THE_TYPE:
+            return None
+        if not (inner := value.this if isinstance(value.this, exp.Expr) else next(iter(value.expressions), None)):
+            return None
+        value = inner.unalias()
+    return value.name.lower() if isinstance(value, exp.Column) else None
 
 
 def _compared(tree: exp.Expr, names: Collection[str]) -> list[str]:
