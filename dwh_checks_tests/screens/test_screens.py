@@ -1,0 +1,112 @@
+import random
+
+import duckdb
+import pytest
+
+from dwh_checks import run_checks
+from dwh_checks.engines.duckdb import DuckDBEngine
+from dwh_checks.evaluation.screens import sorted_joins
+from dwh_checks_tests.benchmarks import tpch
+from dwh_checks_tests.engines.fixtures import JVM
+
+from . import generated
+
+
+class SharingDuckDB(DuckDBEngine):
+    """Takes the screens of Spark and Databricks, at DuckDB's speed."""
+
+    shares_scans = True
+
+
+def assert_same_with_screens_off(folder, engine):
+    on, off = (generated.outcomes(run_checks(folder, engine, screens=screens)) for screens in (True, False))
+    assert {(folder / f"{name}.sql").read_text(): (on[name], off[name]) for name in on if on[name] != off[name]} == {}
+
+
+@pytest.mark.parametrize("engine", [DuckDBEngine, SharingDuckDB])
+def test_generated_rules_give_the_same_results_with_screens_off(engine, db, sql_dir, cleared, monkeypatch):
+    monkeypatch.setattr("dwh_checks.evaluation.screening._MAX_CHECKS", 2)  # an error costs a whole batch its screens
+    for seed in range(40):
+        rng = random.Random(seed)
+        generated.fill(db, rng, generated.KEY_TYPES + generated.DUCKDB_KEY_TYPES)
+        assert_same_with_screens_off(sql_dir(generated.rules(rng, 25)), engine(db))
+    assert len(cleared) > 50
+
+
+@JVM
+def test_generated_rules_give_the_same_results_on_spark(db, sql_dir, cleared, spark, copy_to_spark, monkeypatch):
+    monkeypatch.setattr("dwh_checks.evaluation.screening._MAX_CHECKS", 1)
+    for seed, kind in enumerate(["BIGINT", "BIGINT", "DATE"]):
+        rng = random.Random(seed)
+        generated.fill(db, rng, [kind])
+        copy_to_spark(db)
+        assert_same_with_screens_off(sql_dir(generated.rules(rng, 12)), spark)
+    assert len(cleared) > 5
+
+
+@pytest.fixture
+def shop(db):
+    db.execute("""
+        CREATE TABLE gold.parent AS SELECT range AS id, range * 3 AS gapped, 1 AS v FROM range(100);
+        CREATE TABLE gold.child AS
+        SELECT range // 3 * 3 AS k, range % 3 AS n, 'k' || range AS s, DATE '2020-01-01' + range::INT AS d
+        FROM range(99)
+    """)
+    return db
+
+
+ORPHAN, TWIN = "INSERT INTO gold.child VALUES (1000, 0, 'new', NULL)", "INSERT INTO gold.child FROM gold.child LIMIT 1"
+
+
+@pytest.mark.parametrize(
+    ("rule", "fault"),
+    [
+        ("SELECT k, n FROM gold.child GROUP BY k, n HAVING COUNT(*) > 1", TWIN),
+        ("SELECT s, d, COUNT(*) AS copies FROM gold.child GROUP BY ALL HAVING copies > 1", TWIN),
+        ("SELECT * FROM gold.child QUALIFY ROW_NUMBER() OVER (PARTITION BY s ORDER BY d) > 1", TWIN),
+        ("FROM (SELECT *, COUNT(*) OVER (PARTITION BY d) AS copies FROM gold.child) WHERE copies > 1", TWIN),
+        ("SELECT k FROM gold.child c WHERE NOT EXISTS (SELECT 1 FROM gold.parent p WHERE p.id = c.k)", ORPHAN),
+        ("SELECT k FROM gold.child WHERE k IS NULL OR k NOT IN (SELECT gapped FROM gold.parent)", ORPHAN),
+        ("SELECT k FROM gold.child LEFT JOIN gold.parent ON gapped = k WHERE gapped IS NULL AND k IS NOT NULL", ORPHAN),
+        ("SELECT k FROM gold.child ANTI JOIN gold.parent ON id = k", "UPDATE gold.parent SET id = 4 WHERE id = 3"),
+        ("SELECT k FROM gold.child ANTI JOIN gold.parent ON gapped = k", "INSERT INTO gold.child (k) VALUES (NULL)"),
+        (
+            "SELECT k FROM gold.child JOIN gold.parent ON id = k WHERE n > v + 1",
+            "UPDATE gold.child SET n = 9 WHERE s = 'k98'",
+        ),
+    ],
+)
+def test_a_screen_clears_sound_data_and_misses_no_fault(rule, fault, shop, run_one, cleared):
+    assert (run_one(rule).status, cleared) == ("passed", ["rule"])
+    shop.execute(fault)
+    assert run_one(rule).status == "failed"
+
+
+@pytest.mark.parametrize("selected", ["COUNT(*)", "kahan_sum(k)", "gone"])
+def test_a_screen_does_not_clear_a_check_that_returns_a_row_or_an_error_anyway(selected, shop, sql_dir):
+    (result,) = run_checks(sql_dir(rule=f"SELECT {selected} FROM gold.child WHERE n < 0"), SharingDuckDB(shop))
+    assert not result.held
+
+
+def test_one_switch_turns_screens_off(shop, run_one, cleared):
+    assert run_one("SELECT d FROM gold.child GROUP BY d HAVING COUNT(*) > 1", screens=False).status == "passed"
+    assert cleared == []
+
+
+@pytest.mark.parametrize(("stored", "is_cut"), [("TABLE", True), ("VIEW", False), ("shuffled TABLE", False)])
+def test_only_tables_in_key_order_are_cut_into_ranges(stored, is_cut, db, run_one, monkeypatch):
+    screens, original = [], sorted_joins.screen
+    monkeypatch.setattr(sorted_joins, "screen", lambda *arguments: screens.append(original(*arguments)))
+    key = "(range * 7919) % 4000000" if "shuffled" in stored else "range"
+    db.execute(f"CREATE {stored.split()[-1]} gold.big AS SELECT {key} AS id, 1 AS v FROM range(0, 4000000, 4)")
+    assert run_one("SELECT id FROM gold.big a JOIN gold.big b USING (id) WHERE a.v > b.v").status == "passed"
+    assert bool(screens[0]) == is_cut
+
+
+@JVM
+def test_sixty_checks_take_at_most_thirty_statements_on_databricks(tmp_path, stand_in, copy_to_spark):
+    with duckdb.connect(tpch.build(tmp_path / "tpch.duckdb", 0.002)) as warehouse:
+        copy_to_spark(warehouse)
+    results = run_checks(tpch.SQL_DIR, stand_in.engine())
+    assert len(results) == 60 and not [result.name for result in results if result.status == "error"]
+    assert len(stand_in.statements) <= 30
