@@ -27,8 +27,8 @@ def whole_number(column: Column, dialect: str) -> str | None:
     return f"CAST({name} AS BIGINT)" if _WHOLE.fullmatch(column.type) else None
 
 
-def word(number: str) -> str:
-    return f"({number} >> 6)"
+def word(number: str, dialect: str) -> str:
+    return f"({number} >> 6)" if dialect == "duckdb" else f"SHIFTRIGHT({number}, 6)"
 
 
 def bits(number: str, dialect: str) -> str:

@@ -9,14 +9,14 @@ from dwh_checks.suite.query import quote
 
 
 def screen(check: Check, warehouse: Warehouse) -> Screen | None:
-    key = None if warehouse.engine.shares_scans else foreign_key(check, warehouse)
+    key = foreign_key(check, warehouse) if warehouse.dialect == "duckdb" else None
     if key is None or key.parent.column.type == "DATE":
         return None
     child, parent, _ = key
     if (keys := extent(parent.column, parent.source, warehouse)).rows != keys.span:
         return None
-    words = f"SELECT {bits(parent.number, warehouse.dialect)} AS bits FROM {parent.source} AS _table"
-    distinct = f"(SELECT SUM(BIT_COUNT(bits)) FROM ({words} GROUP BY {word(parent.number)}) AS _words)"
+    words = f"SELECT {bits(parent.number, 'duckdb')} AS bits FROM {parent.source} AS _table"
+    distinct = f"(SELECT SUM(BIT_COUNT(bits)) FROM ({words} GROUP BY {word(parent.number, 'duckdb')}) AS _words)"
     sound = f"{distinct} = CAST(p.high AS DECIMAL(20)) - p.low + 1 AND c.low >= p.low AND c.high <= p.high"
     sound += "" if key.optional else " AND c.blanks = 0"
     source = f"{_range(child, warehouse)} AS c CROSS JOIN {_range(parent, warehouse)} AS p"

@@ -17,5 +17,5 @@ def screen(check: Check, warehouse: Warehouse) -> Screen | None:
 
 
 def _words(side: Side, warehouse: Warehouse) -> str:
-    columns = f"{word(side.number)} AS word, {bits(side.number, warehouse.dialect)} AS bits"
-    return f"(SELECT {columns} FROM {side.source} AS _table GROUP BY {word(side.number)})"
+    place, mask = word(side.number, warehouse.dialect), bits(side.number, warehouse.dialect)
+    return f"(SELECT {place} AS word, {mask} AS bits FROM {side.source} AS _table GROUP BY {place})"

@@ -42,7 +42,7 @@ def screen(check: Check, warehouse: Warehouse) -> Screen | None:
     source, dialect = rows_tested(table, check, warehouse), warehouse.dialect
     rows = f"FROM {source} AS _table" + (f" WHERE {check.rule.write(condition)}" if condition else "")
     number, others = _packed(keys, source, warehouse)
-    groups = [quote(key.name, dialect) for key in others] + ([word(number)] if number else [])
+    groups = [quote(key.name, dialect) for key in others] + ([word(number, dialect)] if number else [])
     different = f"COALESCE(BIT_COUNT({bits(number, dialect)}), 0)" if number else "1"
     if not number and not isinstance(counter, exp.Window):
         return None
