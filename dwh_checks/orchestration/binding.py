@@ -46,6 +46,7 @@ class Binder:
         tables: Sequence[TableName],
     ) -> None:
         self._lineage, self._resource, self._catalog, self._schema = lineage, resource, catalog, schema
+        self._resources = resources
         self._assets = {key: _asset_table(node, resources) for key, node in lineage.assets.items()}
         self._explicit = {table.lower(): self._existing(table, key) for table, key in asset_keys.items()}
         self._by_name: dict[str, list[AssetTable]] = defaultdict(list)
@@ -63,6 +64,13 @@ class Binder:
         candidates = self._candidates(table)
         if len(candidates) > 1:
             candidates = [asset for asset in candidates if self._is_in_our_warehouse(asset)] or candidates
+        if len(candidates) == 1 and (elsewhere := self._other_database(candidates[0])):
+            raise Refusal(
+                f"{candidates[0].key.to_user_string()} is loaded into {elsewhere}, and the check would read {table} "
+                f"in {self._resource.database}.",
+                f"Give the checks a resource for that database. If the asset does load this table, say so with "
+                f"asset_keys={{'{table}': '{candidates[0].key.to_user_string()}'}}.",
+            )
         if len(candidates) > 1:
             names = " or ".join(sorted(asset.key.to_user_string() for asset in candidates))
             raise Refusal(f"{table} could be the asset {names}.", _cure(table))
@@ -108,8 +116,31 @@ class Binder:
     def _is_in_our_warehouse(self, asset: AssetTable) -> bool:
         if asset.catalog and self._catalog:
             return asset.catalog == self._catalog.lower()
+        if asset.catalog and self._resource.database:
+            return asset.catalog == self._resource.database.stem.lower()
+        return any(
+            each is self._resource or (each.database and each.database == self._resource.database)
+            for each in self._loaders(asset)
+        )
+
+    def _other_database(self, asset: AssetTable) -> str | None:
+        """The DuckDB database that the asset is known to be loaded into, if the checks read another."""
         node = self._lineage.assets[asset.key]
-        return node.is_executable and self._resource.key in node.assets_def.required_resource_keys
+        if not self._resource.database or self._is_in_our_warehouse(asset):
+            return None
+        if node.is_executable and "dagster_dbt/unique_id" in node.metadata:  # dbt names the file's own catalog.
+            return asset.catalog
+        databases = [each.database for each in self._loaders(asset)]
+        return str(databases[0]) if databases and all(databases) and self._resource.database not in databases else None
+
+    def _loaders(self, asset: AssetTable) -> list[Resource]:
+        node = self._lineage.assets[asset.key]
+        if not node.is_materializable:
+            return []
+        if _stored_in(node, self._resources):
+            return [self._resources[node.io_manager_key]]
+        used = node.assets_def.required_resource_keys
+        return [each for key, each in self._resources.items() if key in used and not each.is_io_manager]
 
     def _existing(self, table: str, given: dg.AssetKey | str | Sequence[str]) -> AssetTable:
         key = dg.AssetKey.from_user_string(given) if isinstance(given, str) else dg.AssetKey.from_coercible(given)

@@ -15,6 +15,7 @@ import tenacity
 from dwh_checks.engines.duckdb import DuckDBEngine
 from dwh_checks.engines.protocol import Column, Engine, EngineError, Namespace, Rows, TimeLimitError
 from dwh_checks.evaluation.settings import Settings
+from dwh_checks.orchestration.resources import is_file_name
 
 T = TypeVar("T")
 Connect = Callable[[str], duckdb.DuckDBPyConnection]
@@ -27,7 +28,7 @@ LONGEST_HOLD = 30.0
 def open_duckdb(resource: Any, config: Mapping[str, Any], settings: Settings) -> Iterator[Engine]:
     database = str(config["database"])
     path = Path(database).expanduser()
-    is_file = not database.startswith((":memory:", "md:", "motherduck:")) and "://" not in database
+    is_file = is_file_name(database)
     if is_file and not path.is_file():
         raise EngineError(f"There is no DuckDB file at {path.absolute()}. Check the path, or load the tables first.")
     own_way = getattr(resource, "get_connection", None)

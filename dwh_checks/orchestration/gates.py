@@ -5,6 +5,8 @@ from typing import Any
 
 import dagster as dg
 
+GATE = "upstream_checks_passed"
+
 
 def upstream_checks_passed() -> dg.AutomationCondition[Any]:
     """True once every blocking check on the asset's parents has passed on their latest load.
@@ -20,15 +22,19 @@ def upstream_checks_passed() -> dg.AutomationCondition[Any]:
     )
     unjudged = (not_green & ~when.missing()).with_label("latest load has not passed")
     about_to_load = (when.will_be_requested() & (green | not_green)).with_label("about to be loaded and checked")
+    parent = when.any_deps_match(red | unjudged | about_to_load)
     # An external table holds data even if Dagster has never seen a load of it.
     external = when.any_deps_match(not_green).ignore(dg.AssetSelection.all())
-    held = when.any_deps_match(red | unjudged | about_to_load) | external
-    return (~held).with_label("upstream_checks_passed")
+    # A view shows its tables' rows as soon as they are loaded.
+    behind_a_view = parent.resolve_through_virtual() | external.resolve_through_virtual()
+    return (~(parent | external | behind_a_view)).with_label(GATE)
 
 
 @cache
-def after_each_load() -> dg.AutomationCondition[Any]:
+def after_each_load(partitioned: bool) -> dg.AutomationCondition[Any]:
     """For a check on an asset that no run of this code location loads."""
     when = dg.AutomationCondition
-    loaded = when.any_deps_match(when.newly_updated()).since(when.newly_requested())
-    return (loaded & ~when.any_deps_in_progress() & ~when.in_progress()).with_label("after_each_load")
+    due: dg.AutomationCondition[Any] = when.any_deps_match(when.newly_updated()).since(when.newly_requested())
+    if not partitioned:  # With partitions, this would start a run for each day of history.
+        due |= when.missing()
+    return (due & ~when.any_deps_in_progress() & ~when.in_progress()).with_label("after_each_load")

@@ -44,7 +44,7 @@ def judged(project: Project, context: dg.OpExecutionContext, checks: Sequence[Bo
     # Looked up before the queries start, so that a load which lands meanwhile does not count as judged.
     slices = {(task.bound.asset_key, task.partition) for task in tasks}
     loads = {(key, partition): _latest_load(context.instance, key, partition) for key, partition in slices}
-    settings = project.settings_now(context.instance)
+    settings = project.settings_now(context.instance, checks)
     with ExitStack() as stack:
         engine = None
         try:

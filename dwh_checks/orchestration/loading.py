@@ -9,6 +9,7 @@ import dagster as dg
 from dwh_checks.evaluation.settings import Settings
 from dwh_checks.orchestration.binding import AssetKeys, Binder
 from dwh_checks.orchestration.catalogs import one_catalog
+from dwh_checks.orchestration.gaps import warn_of_gaps
 from dwh_checks.orchestration.job import JOB
 from dwh_checks.orchestration.lineage import Lineage
 from dwh_checks.orchestration.pii import pii_masks
@@ -41,13 +42,16 @@ def load_project(
     bound, assets = place(suite, checks, binder, lineage)
     tables = {table: asset.key for table, asset in assets.items()}
     schemas = {str(table): binder.schema_of(table, asset) for table, asset in assets.items() if not table.schema}
+    tagged = (mask for table, key in tables.items() for mask in pii_masks(table, lineage.assets[key].metadata))
     settings = replace(
         settings,
         catalog=one_catalog(resource, settings.catalog, assets.values()),
         schema=schema,
         schemas={table: schema for table, schema in schemas.items() if schema},
-        mask=(*settings.mask, *pii_masks(tables, {key: lineage.assets[key].metadata for key in tables.values()})),
+        mask=(*settings.mask, *tagged),
     )
     jobs = {job.name for job in defs.jobs or ()}
     suffix = unused(f"{JOB}_{resource.key}", jobs).removeprefix(JOB) if JOB in jobs else ""
-    return Project(suite, tuple(bound), settings, resource, tables, lineage, suffix)
+    project = Project(suite, tuple(bound), settings, resource, tables, lineage, suffix)
+    warn_of_gaps(project)
+    return project

@@ -11,7 +11,7 @@ from dwh_checks.engines.protocol import Column
 from dwh_checks.evaluation.result import CannotJudge
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.problems import Refusal
+from dwh_checks.suite.problems import Problem, SuiteError
 from dwh_checks.suite.query import quote, text_literal
 
 Columns = tuple[tuple[str, str], ...]
@@ -32,13 +32,11 @@ def partition_columns(check: Check, partitions: dg.PartitionsDefinition[Any], me
     if not columns:
         return tuple(pairs.items())
     line = check.source.count("\n", 0, check.source.lower().find("partition_by")) + 1
+    message = f"{columns[0]} could hold the dimension {' or '.join(left)}."
+    cure = f"Say which in the asset's metadata, as in partition_expr={{'{next(iter(left), '')}': '{columns[0]}'}}."
     if len(check.partition_by) > len(names):
-        raise Refusal("'partition_by' has more columns than the asset has dimensions.", "Give one for each.", line)
-    raise Refusal(
-        f"{columns[0]} could hold the dimension {' or '.join(left)}.",
-        f"Say which in the asset's metadata, as in partition_expr={{'{left[0]}': '{columns[0]}'}}.",
-        line,
-    )
+        message, cure = "'partition_by' has more columns than the asset has dimensions.", "Give one for each."
+    raise SuiteError([Problem(check.path, line, message, cure)])
 
 
 def partition_condition(
@@ -59,6 +57,9 @@ def partition_condition(
             inside = _in_window(column, window.start, window.end, keys[dimension], warehouse.dialect)
         else:
             inside = f"{quoted} = {text_literal(keys[dimension], warehouse.dialect)}"
+        if isinstance(definition, dg.StaticPartitionsDefinition):
+            every = ", ".join(text_literal(each, warehouse.dialect) for each in definition.get_partition_keys())
+            inside += f" OR {quoted} NOT IN ({every})"
         conditions.append(f"({inside} OR {quoted} IS NULL)")
     return " AND ".join(conditions)
 

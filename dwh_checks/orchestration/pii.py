@@ -8,17 +8,24 @@ import dagster as dg
 
 from dwh_checks.suite.tables import TableName
 
+_SCHEMA = "dagster/column_schema"
+_EVENTS_SEARCHED = 20
 
-def pii_masks(
-    tables: Mapping[TableName, dg.AssetKey], metadata: Mapping[dg.AssetKey, Mapping[str, Any]]
-) -> Iterator[str]:
+
+def pii_masks(table: TableName, metadata: Mapping[str, Any]) -> Iterator[str]:
     """Entries for `Settings.mask`."""
-    for table, key in tables.items():
-        schema = metadata.get(key, {}).get("dagster/column_schema")
-        schema = schema.value if isinstance(schema, dg.MetadataValue) else schema
-        for column in schema.columns if isinstance(schema, dg.TableSchema) else ():
-            if any(_says_pii(name, value) for name, value in column.tags.items()):
-                yield f"{table}.{column.name}"
+    schema = metadata.get(_SCHEMA)
+    schema = schema.value if isinstance(schema, dg.MetadataValue) else schema
+    for column in schema.columns if isinstance(schema, dg.TableSchema) else ():
+        if any(_says_pii(name, value) for name, value in column.tags.items()):
+            yield f"{table}.{column.name}"
+
+
+def recorded_masks(table: TableName, key: dg.AssetKey, instance: dg.DagsterInstance) -> Iterator[str]:
+    """The same, from the latest materialization and the latest observation that report the columns."""
+    for fetch in (instance.fetch_materializations, instance.fetch_observations):
+        events = (record.asset_event for record in fetch(key, limit=_EVENTS_SEARCHED).records)
+        yield from pii_masks(table, next((each.metadata for each in events if each and _SCHEMA in each.metadata), {}))
 
 
 def _says_pii(name: str, value: str) -> bool:

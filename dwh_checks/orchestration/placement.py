@@ -44,8 +44,9 @@ def place(
                 message = f"{by} also gives {bound.asset_key.to_user_string()} a check called {check.name}."
                 raise Refusal(message, "Rename the file.")
         except Refusal as refusal:
-            line = refusal.line if refusal.line > 1 else _line_of(table, check)
-            problems.append(Problem(check.path, line, refusal.message, refusal.cure))
+            problems.append(Problem(check.path, _line_of(table, check), refusal.message, refusal.cure))
+        except SuiteError as error:
+            problems += error.problems
     if problems:
         raise SuiteError(problems)
     return list(placed.values()), {table: asset for table, asset in found.items() if asset}
@@ -78,7 +79,7 @@ def _bound(
             description="\n\n".join(filter(None, [*paragraphs, markdown.sql(check.source)])),
             additional_deps=[other for other in reads if other != key],
             blocking=check.holds_downstream,
-            automation_condition=None if node.is_executable else after_each_load(),
+            automation_condition=None if node.is_executable else after_each_load(partitions is not None),
             partitions_def=partitions,
         )
     columns = partition_columns(check, partitions, lineage.assets[home].metadata) if partitions else ()

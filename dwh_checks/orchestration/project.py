@@ -1,6 +1,6 @@
 """A suite, bound to the assets and the warehouse of one Dagster project."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
@@ -9,7 +9,7 @@ import dagster as dg
 from dwh_checks.engines.protocol import Engine
 from dwh_checks.evaluation.settings import Settings
 from dwh_checks.orchestration.lineage import Lineage
-from dwh_checks.orchestration.pii import pii_masks
+from dwh_checks.orchestration.pii import recorded_masks
 from dwh_checks.orchestration.resources import Resource
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.loader import Suite
@@ -57,10 +57,9 @@ class Project:
         """The engine, for an op that requires `resource_key`. Raises EngineError if it cannot be opened."""
         return self.resource.open(context, self.settings)
 
-    def settings_now(self, instance: dg.DagsterInstance) -> Settings:
-        """The settings, also masking the columns that the tables' latest materializations tag as PII."""
-        records = instance.get_asset_records(list(set(self.tables.values()))) if self.tables else ()
-        loads = (record.asset_entry.last_materialization for record in records)
-        events = (load.asset_materialization for load in loads if load)
-        metadata = {event.asset_key: event.metadata for event in events if event}
-        return replace(self.settings, mask=(*self.settings.mask, *pii_masks(self.tables, metadata)))
+    def settings_now(self, instance: dg.DagsterInstance, checks: Iterable[BoundCheck] | None = None) -> Settings:
+        """The settings for `checks`, or for all, also masking the columns that their tables' events tag as PII."""
+        named = {table for bound in checks or self.checks for table in (*bound.check.reads, bound.check.table)}
+        tables = sorted(named & self.tables.keys(), key=str)
+        masks = (mask for table in tables for mask in recorded_masks(table, self.tables[table], instance))
+        return replace(self.settings, mask=(*self.settings.mask, *masks))

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -42,6 +44,12 @@ class Resource:
     @property
     def is_io_manager(self) -> bool:
         return self.kind in ("DuckDBIOManager", "duckdb_io_manager")
+
+    @cached_property
+    def database(self) -> Path | None:
+        """A DuckDB resource's file, if it is known before a run."""
+        name = plain(self.config.get("database")) if self.dialect == "duckdb" else None
+        return Path(name).expanduser().resolve() if name and is_file_name(name) else None
 
     @contextmanager
     def open(self, context: dg.OpExecutionContext, settings: Settings) -> Iterator[Engine]:
@@ -94,11 +102,15 @@ def choose_resource(found: Mapping[str, Resource], resource_key: str | None, war
             if warehouse_id is None
             else f"warehouse_id is for a DatabricksClientResource, which {given[0].key} is not. Leave it out."
         )
-    databases = {each.config.get("database") if each.dialect == "duckdb" else None for each in fitting}
-    if len(fitting) > 1 and (len(databases) > 1 or None in databases):
+    databases = {each.database or (str(each.config.get("database") or "") or each.key) for each in fitting}
+    if len(databases) > 1:
         keys = ", ".join(each.key for each in fitting)
         raise dg.DagsterInvalidDefinitionError(f"Several resources could run the checks: {keys}. Give resource_key.")
     return min(fitting, key=lambda each: each.is_io_manager)
+
+
+def is_file_name(database: str) -> bool:
+    return not database.startswith((":memory:", "md:", "motherduck:")) and "://" not in database
 
 
 def catalog_in(config: Mapping[str, Any]) -> str | None:

@@ -1,25 +1,44 @@
 """The ops that run checks inside the project's asset jobs."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import dagster as dg
 
-from dwh_checks.orchestration.judging import judged
-from dwh_checks.orchestration.layout import lay_out
+from dwh_checks.orchestration.judging import Judgement, judged
+from dwh_checks.orchestration.layout import Group, lay_out
 from dwh_checks.orchestration.project import BoundCheck, Project
 
 _ENDINGS = {"own": "sql_checks", "cross": "cross_table_checks", "advisory": "cross_table_warnings"}
 
+After = Callable[[dg.OpExecutionContext, Judgement], object]
+"""Called with a step's results while the engine is open. It must not raise, or the results are lost."""
 
-def check_steps(project: Project) -> list[dg.AssetChecksDefinition]:
+
+class Rider(NamedTuple):
+    """A check that is not a file. Dagster lists a check only if a step has it, so it joins one of its table's."""
+
+    spec: dg.AssetCheckSpec
+    recall: Callable[[dg.OpExecutionContext], dg.AssetCheckEvaluation | None]
+
+
+def check_steps(
+    project: Project, riders: Sequence[Rider] = (), after: Sequence[After] = ()
+) -> list[dg.AssetChecksDefinition]:
     taken = {each.node_def.name for each in project.lineage.graph.assets_defs if each.is_executable}
+    groups = lay_out(project.checks, project.lineage)
+    hosts = {bound.asset_key: group for group, checks in groups.items() for bound in checks}
+    hosts |= {group.asset_key: group for group in groups if group.kind == "own"}
+    guests: dict[Group, list[Rider]] = defaultdict(list)
+    for rider in riders:
+        guests[hosts[rider.spec.asset_key]].append(rider)
     steps = []
-    for group, checks in lay_out(project.checks, project.lineage).items():
+    for group, checks in groups.items():
         stem = project.named(f"{_identifier(group.asset_key)}_{_ENDINGS[group.kind]}")
         taken.add(name := unused(stem, taken))
-        steps.append(_step(name, checks, project))
+        steps.append(_step(name, checks, guests[group], after, project))
     return steps
 
 
@@ -27,9 +46,14 @@ def unused(name: str, taken: set[str]) -> str:
     return name if name not in taken else next(f"{name}_{n}" for n in count(2) if f"{name}_{n}" not in taken)
 
 
-def _step(name: str, checks: Sequence[BoundCheck], project: Project) -> dg.AssetChecksDefinition:
+def _step(
+    name: str, checks: Sequence[BoundCheck], riders: Sequence[Rider], after: Sequence[After], project: Project
+) -> dg.AssetChecksDefinition:
     # Dagster's own names for outputs are <asset>_<check>, which two checks can share.
     outputs = {f"check_{number}": bound for number, bound in enumerate(checks)}
+    riding = {f"rider_{number}": rider for number, rider in enumerate(riders)}
+    specs = {output: bound.spec for output, bound in outputs.items()}
+    specs |= {output: rider.spec for output, rider in riding.items()}
     tables = {bound.asset_key for bound in checks}
     keys = sorted(tables.union(*(bound.other_assets for bound in checks)))
     inputs = {f"table_{number}": key for number, key in enumerate(keys)}
@@ -42,9 +66,15 @@ def _step(name: str, checks: Sequence[BoundCheck], project: Project) -> dg.Asset
     direct = [input_name for input_name in inputs if input_name not in late]
 
     def run(context: dg.OpExecutionContext) -> Iterator[dg.AssetCheckEvaluation | dg.Output[None]]:
-        chosen = {output: bound for output, bound in outputs.items() if output in context.selected_output_names}
+        selected = context.selected_output_names
+        for output, rider in riding.items():
+            if output in selected and (evaluation := rider.recall(context)):
+                yield from (evaluation, dg.Output(None, output))
+        if not (chosen := {output: bound for output, bound in outputs.items() if output in selected}):
+            return
         with judged(project, context, list(chosen.values())) as judgement:
-            pass
+            for call in after:
+                call(context, judgement)
         yield from judgement.evaluations
         # An executor may be set to start a step as soon as its inputs exist, so a red check must give no output.
         red = {each.asset_check_key for each in judgement.evaluations if _holds(each)}
@@ -54,7 +84,7 @@ def _step(name: str, checks: Sequence[BoundCheck], project: Project) -> dg.Asset
         name=f"{name}_run" if late else name,
         description=f"Runs the SQL checks on {', '.join(sorted(key.to_user_string() for key in tables))}.",
         ins={input_name: dg.In(dg.Nothing) for input_name in (*direct, *["ready"] * bool(late))},
-        out={output: dg.Out(dg.Nothing, is_required=False) for output in outputs},
+        out={output: dg.Out(dg.Nothing, is_required=False) for output in specs},
         required_resource_keys={project.resource_key},
         pool=min((pool for key in tables for pool in project.lineage.assets[key].pools or ()), default=None),
     )(run)
@@ -62,7 +92,7 @@ def _step(name: str, checks: Sequence[BoundCheck], project: Project) -> dg.Asset
     return dg.AssetChecksDefinition.create(  # type: ignore[no-any-return]
         keys_by_input_name=inputs,
         node_def=node,
-        check_specs_by_output_name={output: bound.spec for output, bound in outputs.items()},
+        check_specs_by_output_name=specs,
         can_subset=True,
     )
 

@@ -39,6 +39,21 @@ def table(name, query=GOOD, deps=(), **options):
     return load
 
 
+def several(*specs, can_subset=False, **options):
+    """One op for tables given as (name, parents)."""
+    specs = [dg.AssetSpec(key(name), deps=[key(parent) for parent in parents], **options) for name, parents in specs]
+
+    @dg.multi_asset(specs=specs, can_subset=can_subset)
+    def load_several(context: dg.AssetExecutionContext, duckdb: DuckDBResource):
+        for spec in specs:
+            if spec.key in context.selected_asset_keys:
+                with duckdb.get_connection() as connection:
+                    write(connection, ".".join(spec.key.path), GOOD)
+                yield dg.MaterializeResult(asset_key=spec.key)
+
+    return load_several
+
+
 @dataclass
 class Outcome:
     success: bool
@@ -76,14 +91,39 @@ def run(defs, selection=None, *, job=None, **options):
     return Outcome.of(defs.resolve_job_def(job).execute_in_process(config, raise_on_error=False, **options))
 
 
+class Daemon:
+    """Evaluates automation conditions as Dagster's daemon does, a tick at a time, and launches nothing."""
+
+    def __init__(self, defs, instance):
+        self.defs, self.instance, self._cursor = defs, instance, None
+        self.first = self.tick()
+
+    def tick(self):
+        """What is requested, as "mart/m", "mart/m[2026-01-05]" or "gold/a:a_check"."""
+        everything = dg.AssetSelection.all() | dg.AssetSelection.all_asset_checks()
+        result = dg.evaluate_automation_conditions(self.defs, self.instance, everything, cursor=self._cursor)
+        self._cursor = result.cursor
+        return {
+            each.key.to_user_string() + (f"[{partition}]" if partition else "")
+            for each in result.results
+            if not each.true_subset.is_empty
+            for partition in (
+                each.true_subset.expensively_compute_partition_keys() if each.true_subset.is_partitioned else [""]
+            )
+        }
+
+    def run(self, selection=None, **options):
+        return run(self.defs, selection, instance=self.instance, **options)
+
+
 class Shop:
     def __init__(self, folder, sql_dir):
         self.path, self.sql_dir = folder / "shop.duckdb", sql_dir
         self.resource = DuckDBResource(database=str(self.path))
 
-    def defs(self, assets, files, *, resources=None, jobs=(), **options):
+    def defs(self, assets, files, *, resources=None, jobs=(), schedules=(), sensors=(), **options):
         resources = {"duckdb": self.resource} if resources is None else resources
-        defs = dg.Definitions(assets=assets, resources=resources, jobs=jobs)
+        defs = dg.Definitions(assets=assets, resources=resources, jobs=jobs, schedules=schedules, sensors=sensors)
         return with_sql_checks(defs, self.sql_dir(files), **options)
 
     def write(self, name, query):

@@ -2,11 +2,10 @@
 
 import dagster as dg
 import pytest
-from dagster_duckdb import DuckDBResource
 
 from dwh_checks import SuiteError
 
-from .shop import BAD, GOOD, key, orphans, positive, run, table, write
+from .shop import BAD, GOOD, key, orphans, positive, run, several, table
 
 BROKEN = "SELECT no_such_column FROM gold.a"
 
@@ -112,21 +111,6 @@ def test_a_shared_step_still_gates_when_one_of_its_tables_is_skipped(shop):
     outcome = run(shop.defs([table("gold.a", BAD), skipping("gold.b"), table("mart.of_a", deps=["gold.a"])], files))
     assert outcome.passed["a_in_b"] is False
     assert outcome.built == {"gold.a"}
-
-
-def several(*specs, can_subset=False):
-    """One op for tables given as (name, parents)."""
-    specs = [dg.AssetSpec(key(name), deps=[key(parent) for parent in parents]) for name, parents in specs]
-
-    @dg.multi_asset(specs=specs, can_subset=can_subset)
-    def load_several(context: dg.AssetExecutionContext, duckdb: DuckDBResource):
-        for spec in specs:
-            if spec.key in context.selected_asset_keys:
-                with duckdb.get_connection() as connection:
-                    write(connection, ".".join(spec.key.path), GOOD)
-                yield dg.MaterializeResult(asset_key=spec.key)
-
-    return load_several
 
 
 def test_checks_on_optional_outputs_wait_release_and_subset(shop):
