@@ -4,20 +4,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from dwh_checks.api import drill_checks as drill_checks
     from dwh_checks.api import run_checks as run_checks
     from dwh_checks.engines.protocol import EngineError as EngineError
     from dwh_checks.evaluation.result import CheckResult as CheckResult
+    from dwh_checks.orchestration.component import SqlChecksComponent as SqlChecksComponent
     from dwh_checks.orchestration.definitions import with_sql_checks as with_sql_checks
+    from dwh_checks.orchestration.gaps import GateWarning as GateWarning
     from dwh_checks.orchestration.gates import upstream_checks_passed as upstream_checks_passed
+    from dwh_checks.orchestration.nights.alert import Alert as Alert
+    from dwh_checks.orchestration.nights.mail import Mail as Mail
     from dwh_checks.reports.evidence import EvidenceWithheld as EvidenceWithheld
     from dwh_checks.reports.text import explain as explain
     from dwh_checks.suite.problems import SuiteError as SuiteError
 
 _MODULES = {
+    "Alert": "orchestration.nights.alert",
     "CheckResult": "evaluation.result",
     "EngineError": "engines.protocol",
     "EvidenceWithheld": "reports.evidence",
+    "GateWarning": "orchestration.gaps",
+    "Mail": "orchestration.nights.mail",
+    "SqlChecksComponent": "orchestration.component",
     "SuiteError": "suite.problems",
+    "drill_checks": "api",
     "explain": "reports.text",
     "run_checks": "api",
     "upstream_checks_passed": "orchestration.gates",
@@ -30,3 +40,8 @@ def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    """`dg` finds the component by this."""
+    return __all__

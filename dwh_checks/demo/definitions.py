@@ -5,14 +5,22 @@ from pathlib import Path
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
-from dwh_checks import with_sql_checks
+from dwh_checks import Alert, with_sql_checks
 from dwh_checks.demo.assets import BAD_NIGHT_TAG, table_asset
 from dwh_checks.demo.warehouse import SOURCES
+
+OUTPUT = Path(".demo").absolute()
+
+
+def to_log_file(alert: Alert) -> None:
+    """Stands in for `Mail(...)` or a pager."""
+    OUTPUT.mkdir(exist_ok=True)
+    with (OUTPUT / "alerts.log").open("a", encoding="utf-8") as log:
+        log.write(f"{alert.text}\n\n\n")
 
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    output = Path(".demo").absolute()
     bad_night = dg.define_asset_job(
         "bad_night",
         description="Two sources supply customer 4711, a bank holiday has no rate, and a re-run doubles order lines.",
@@ -26,7 +34,9 @@ def defs() -> dg.Definitions:
                 "build_the_mart", target=dg.AssetSelection.all(), default_status=dg.DefaultSensorStatus.RUNNING
             )
         ],
-        resources={"duckdb": DuckDBResource(database=str(output / "shop.duckdb"))},
+        resources={"duckdb": DuckDBResource(database=str(OUTPUT / "shop.duckdb"))},
         executor=dg.in_process_executor,  # A DuckDB file has one writer, so a process for each step gains nothing.
     )
-    return with_sql_checks(shop, "sql")
+    return with_sql_checks(
+        shop, "sql", schedule="30 5 * * * Europe/Zurich", alerts=to_log_file, reports=OUTPUT / "reports"
+    )

@@ -2,14 +2,23 @@
 
 import os
 from collections.abc import Sequence
+from datetime import timedelta
 
 import dagster as dg
 
 from dwh_checks.evaluation.settings import SAMPLE_SIZE, TIMEOUT, Settings
 from dwh_checks.orchestration.binding import AssetKeys
+from dwh_checks.orchestration.existing_jobs import with_external_checks
 from dwh_checks.orchestration.job import checks_job
 from dwh_checks.orchestration.loading import load_project
-from dwh_checks.orchestration.project import Project
+from dwh_checks.orchestration.nights.alert import Channel, alert_sensors
+from dwh_checks.orchestration.nights.deleted import deleted_checks
+from dwh_checks.orchestration.nights.reports import Reports
+from dwh_checks.orchestration.nights.schedules import checks_only_schedule, load_schedule
+from dwh_checks.orchestration.proofs.check import proof_rider
+from dwh_checks.orchestration.proofs.job import drills_job
+from dwh_checks.orchestration.proofs.sensor import drill_sensor
+from dwh_checks.orchestration.proofs.store import targets_of
 from dwh_checks.orchestration.steps import check_steps
 
 
@@ -28,12 +37,29 @@ def with_sql_checks(
     timeout: float = TIMEOUT,
     mask: Sequence[str] = (),
     screens: bool = True,
+    schedule: str | None = None,
+    checks_schedule: str | None = None,
+    alerts: Channel | Sequence[Channel] = (),
+    ui_url: str = "http://127.0.0.1:3000",
+    reports: str | os.PathLike[str] | None = None,
+    proof_max_age: timedelta = timedelta(days=7),
+    drill_declared_faults: bool = False,
 ) -> dg.Definitions:
-    """The definitions, with each file in `sql_dir` as an asset check, and the job `sql_checks`.
+    """The definitions, with each file in `sql_dir` as an asset check, and the jobs and sensors that go with them.
 
-    The checks run through the project's own DuckDB, PySpark or Databricks resource. Give `resource_key` if several
-    fit, and `warehouse_id` for Databricks. `asset_keys` maps a table to its asset, as in `{"gold.orders": "shop/sales"}`.
-    The other options are those of `run_checks`. Raises SuiteError with every problem in the folder.
+    The options that are not listed here are those of `run_checks`. Raises SuiteError with every problem in the folder.
+
+    Args:
+        resource_key: The project's DuckDB, PySpark or Databricks resource, if several fit.
+        warehouse_id: The SQL warehouse, on Databricks.
+        asset_keys: Maps a table to its asset, as in `{"gold.orders": "shop/sales"}`.
+        schedule: When to load and check, as in "30 5 * * * Europe/Zurich".
+        checks_schedule: When to run only the checks, in the same form.
+        alerts: `Mail(...)`, a function that takes an `Alert`, or a list of them.
+        ui_url: The address of Dagster's UI, for the links in alerts.
+        reports: A folder or URL for the JUnit and evidence of scheduled runs and of `sql_checks`.
+        proof_max_age: After this time a check is drilled again.
+        drill_declared_faults: Have the sensor plant the faults in `drills/` too, which reads whole tables.
     """
     settings = Settings(
         catalog=catalog, schema=schema, sample_size=sample_size, timeout=timeout, mask=mask, screens=screens
@@ -48,9 +74,22 @@ def with_sql_checks(
         select=select,
         dialect=dialect,
     )
-    return dg.Definitions.merge(defs, additions(project))
-
-
-def additions(project: Project) -> dg.Definitions:
-    """All that a suite adds to a project."""
-    return dg.Definitions(asset_checks=check_steps(project), jobs=[checks_job(project)])
+    targets = targets_of(project)
+    outlets = [] if reports is None else [Reports(project, reports)]
+    checks, drills = checks_job(project, [each.write_now for each in outlets]), drills_job(project, targets)
+    added = dg.Definitions(
+        asset_checks=check_steps(
+            project, [proof_rider(project, target) for target in targets], [each.keep_for_later for each in outlets]
+        ),
+        jobs=[checks, drills],
+        schedules=[
+            *([] if schedule is None else [load_schedule(project, schedule)]),
+            *([] if checks_schedule is None else [checks_only_schedule(checks, checks_schedule)]),
+        ],
+        sensors=[
+            drill_sensor(project, targets, drills, proof_max_age, drill_declared_faults),
+            *alert_sensors(project, alerts, ui_url),
+            *(each.sensor() for each in outlets),
+        ],
+    )
+    return dg.Definitions.merge(with_external_checks(defs, project), added, deleted_checks(project))

@@ -1,0 +1,1 @@
+"""Running unattended: schedules, alerts, reports, and a notice when a check is deleted."""

@@ -1,0 +1,60 @@
+"""A check that ran before and is gone fails one run, since a missing check shows nowhere else."""
+
+import base64
+import json
+import zlib
+
+import dagster as dg
+
+from dwh_checks.orchestration import stored
+from dwh_checks.orchestration.project import Project
+
+
+def deleted_checks(project: Project) -> dg.Definitions:
+    @dg.op(name=project.named("report_deleted_sql_checks"), config_schema={"checks": [str]})
+    def report(context: dg.OpExecutionContext) -> None:
+        raise dg.Failure(
+            f"These SQL checks ran before and are gone: {', '.join(context.op_config['checks'])}. "
+            "If they were not meant to be deleted or renamed, restore their files. This is said only once.",
+            allow_retries=False,
+        )
+
+    job = dg.GraphDefinition(name=project.named("deleted_sql_checks"), node_defs=[report]).to_job(
+        description="Fails once when a SQL check that ran before is gone. It touches no table.",
+        executor_def=dg.in_process_executor,
+        run_tags={"dagster/max_retries": "0"},
+    )
+
+    @dg.sensor(
+        name=project.named("deleted_check_sensor"),
+        job=job,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Notices when a SQL check that ran before is gone.",
+    )
+    def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        cursor = stored.loads(context.cursor)
+        before = _unpack(cursor["checks"]) if cursor else set()
+        now = {bound.spec.key for bound in project.checks}
+        if before == now:
+            return dg.SkipReason("No check is gone.")
+        change = cursor.get("change", 0) + 1
+        context.update_cursor(stored.dumps({"change": change, "checks": _pack(now)}))
+        ran = context.instance.event_log_storage.get_latest_asset_check_execution_by_key(list(before - now))
+        if not (gone := sorted(f"{key.name} on {key.asset_key.to_user_string()}" for key in ran)):
+            return dg.SkipReason("No check that ran before is gone.")
+        return dg.RunRequest(
+            run_key=f"{change}-{stored.digest(gone)}", run_config={"ops": {report.name: {"config": {"checks": gone}}}}
+        )
+
+    return dg.Definitions(jobs=[job], sensors=[sensor])
+
+
+def _pack(keys: set[dg.AssetCheckKey]) -> str:
+    """Compressed, because Dagster stores the cursor again with each tick."""
+    names = sorted([*key.asset_key.path, key.name] for key in keys)
+    return base64.b64encode(zlib.compress(json.dumps(names).encode())).decode()
+
+
+def _unpack(text: str) -> set[dg.AssetCheckKey]:
+    names = json.loads(zlib.decompress(base64.b64decode(text)))
+    return {dg.AssetCheckKey(dg.AssetKey(path), name) for *path, name in names}

@@ -1,0 +1,78 @@
+"""Alerts by mail. Dagster's own helpers have no time limit, always log in, and cannot trust a company's authority."""
+
+import html
+import os
+import smtplib
+import ssl
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from email.message import EmailMessage
+from email.utils import formatdate
+from typing import Literal
+
+import dagster as dg
+
+from dwh_checks.orchestration.nights.alert import Alert
+from dwh_checks.orchestration.resources import plain
+from dwh_checks.orchestration.stored import digest
+
+TIMEOUT = 15
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mail:
+    """Sends each alert over SMTP, always with TLS and a verified certificate. Any text may be a `dagster.EnvVar`."""
+
+    to: str | Sequence[str]
+    sender: str
+    host: str
+    port: int = 587
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    tls: Literal["starttls", "implicit"] | None = None
+    """By default implicit on port 465, and STARTTLS on any other."""
+    ca_file: str | os.PathLike[str] | None = None
+    """The authorities to trust, in place of the system's."""
+
+    def __post_init__(self) -> None:
+        if not self.to:
+            raise ValueError("Mail has no recipient. Give the address of the on-call rota as `to`.")
+        if self.tls not in (None, "starttls", "implicit"):
+            raise ValueError(f"tls is {self.tls!r}. Give 'starttls' or 'implicit': mail is never sent in the clear.")
+        if (self.user is None) != (self.password is None):
+            raise ValueError("Mail has only one of user and password. Give both, or neither.")
+
+    def __call__(self, alert: Alert) -> None:
+        message, host = self._message(alert), _text("host", self.host)
+        trust = ssl.create_default_context(cafile=self.ca_file and _text("ca_file", self.ca_file))
+        implicit = self.tls == "implicit" or (self.tls is None and self.port == smtplib.SMTP_SSL_PORT)
+        with (
+            smtplib.SMTP_SSL(host, self.port, timeout=TIMEOUT, context=trust)
+            if implicit
+            else smtplib.SMTP(host, self.port, timeout=TIMEOUT)
+        ) as server:
+            if not implicit:
+                server.starttls(context=trust)
+            if self.user is not None:
+                server.login(_text("user", self.user), _text("password", self.password))
+            if refused := server.send_message(message):  # It raises if all are refused.
+                dg.get_dagster_logger().error(f"The alert reached the others, but not {refused}.")
+
+    def _message(self, alert: Alert) -> EmailMessage:
+        message = EmailMessage()
+        message["From"] = _text("sender", self.sender)
+        message["To"] = ", ".join(_text("to", each) for each in ([self.to] if isinstance(self.to, str) else self.to))
+        message["Subject"] = alert.subject
+        message["Date"] = formatdate(usegmt=True)
+        message["Message-ID"] = f"<{alert.run_id}.{digest((str(message['To']), alert.subject))}@dwh-checks.invalid>"
+        message["Auto-Submitted"] = "auto-generated"
+        message.set_content(alert.text, cte="quoted-printable")
+        page = f'<p><a href="{html.escape(alert.url)}">Open the run</a></p><pre>{html.escape(alert.text)}</pre>'
+        message.add_alternative(page, subtype="html", cte="quoted-printable")
+        return message
+
+
+def _text(name: str, value: object) -> str:
+    if text := plain(os.fspath(value) if isinstance(value, os.PathLike) else value):
+        return text
+    raise ValueError(f"Mail's {name} is blank, or names an environment variable that is not set.")

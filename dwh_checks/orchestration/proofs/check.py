@@ -1,0 +1,105 @@
+"""`checks_proven`, which shows an asset's stored proofs. It is green or yellow, and holds nothing."""
+
+from dataclasses import replace
+from functools import partial
+
+import dagster as dg
+
+from dwh_checks.orchestration import markdown
+from dwh_checks.orchestration.metadata import table
+from dwh_checks.orchestration.project import Project
+from dwh_checks.orchestration.proofs.store import Finding, Proofs, Target, fault_name, load_proofs, masking_of
+from dwh_checks.orchestration.steps import Rider
+from dwh_checks.reports.values import printable
+from dwh_checks.suite.check import Check
+
+NAMES_SHOWN = 10
+DESCRIPTION = (
+    "Each SQL check on this asset went red when a drill planted a fault, in a query and never in the table. "
+    "Yellow means that a check may stay green on bad data. It says nothing about today's data, and holds nothing."
+)
+
+
+def proof_rider(project: Project, target: Target) -> Rider:
+    """A load repeats the stored result in a step that it has anyway. Otherwise the page would say "skipped"."""
+    whole_table = (bound.spec.automation_condition for bound in target.checks if not bound.spec.partitions_def)
+    spec = dg.AssetCheckSpec(
+        target.key.name,
+        asset=target.key.asset_key,
+        description=DESCRIPTION,
+        automation_condition=next(whole_table, None),
+    )
+    return Rider(spec, partial(_recall, project, target))
+
+
+def _recall(project: Project, target: Target, context: dg.OpExecutionContext) -> dg.AssetCheckEvaluation | None:
+    try:
+        if proofs := load_proofs(context.instance, [target]).get(target):
+            return proof_evaluation(project, target, proofs, masking_of(project.settings_now(context.instance)))
+    except Exception as error:  # It would fail the step, and so hold the table's children.
+        context.log.warning(f"The proofs of {target.name} could not be read: {error}")
+    return None
+
+
+def proof_evaluation(project: Project, target: Target, proofs: Proofs, masking: str) -> dg.AssetCheckEvaluation:
+    checks = {bound.spec.name: _of_check(proofs.checks.get(bound.spec.name), bound.check) for bound in target.checks}
+    fingerprints = {fault_name(fault, project): fault.fingerprint for fault in target.faults}
+    faults = {name: _of_fault(proofs.faults.get(name), fingerprint) for name, fingerprint in fingerprints.items()}
+    survivors = proofs.survivors
+    if masking != proofs.masking:  # The texts may quote a column that has been masked since.
+        checks, faults, survivors = _verdicts_only(checks), _verdicts_only(faults), []
+    proven = sum(finding.verdict == "proven" for finding in checks.values())
+    doubts = [f"{name} ({finding.verdict})" for name, finding in (checks | faults).items() if finding.needs_work]
+    summary = f"{proven:,} of {len(checks):,} proven."
+    if doubts:
+        more = len(doubts) - NAMES_SHOWN
+        summary += f" Needs work: {', '.join(doubts[:NAMES_SHOWN])}{f' and {more:,} more' * (more > 0)}."
+    files = (f"{markdown.text(each['file_name'])}\n\n{markdown.sql(each['check_file'])}" for each in survivors)
+    metadata = {
+        "proofs": table(
+            [
+                {"check": name, "proof": each.verdict, "planted fault": each.fault or "-"}
+                | {"flagged row or hint": each.hint or each.flagged_row or "-"}
+                for name, each in sorted(checks.items(), key=lambda item: not item[1].needs_work)
+            ]
+        ),
+        "declared_faults": table(
+            [{"fault": name, "result": each.verdict, "findings": each.hint or "-"} for name, each in faults.items()]
+        ),
+        "survivors": table(
+            [{"fault": each["fault"], "where": each["place"], "check to add": each["file_name"]} for each in survivors]
+        ),
+        "checks_to_add": dg.MetadataValue.md("\n\n".join(files)) if survivors else None,
+        "notes": printable(" ".join(proofs.notes)) or None,
+        "drilled_at": dg.MetadataValue.timestamp(proofs.drilled_at),
+    }
+    return dg.AssetCheckEvaluation(
+        asset_key=target.key.asset_key,
+        check_name=target.key.name,
+        passed=not doubts,
+        severity=dg.AssetCheckSeverity.WARN,
+        blocking=False,
+        description=markdown.text(printable(summary)),
+        metadata={name: value for name, value in metadata.items() if value is not None},
+    )
+
+
+def _of_check(finding: Finding | None, check: Check) -> Finding:
+    if finding and finding.fingerprint == check.fingerprint:
+        return finding
+    why = "The rule has changed since its drill." if finding else "It is new, or a table that it reads is not loaded."
+    return Finding(check.fingerprint, "void" if finding else "not drilled", True, hint=why)
+
+
+def _of_fault(finding: Finding | None, fingerprint: str) -> Finding:
+    """A fault that escaped needs work until it is seen to be caught."""
+    if finding and finding.fingerprint == fingerprint:
+        return finding
+    hint = "Run the job sql_drills to plant it."
+    if finding and finding.needs_work:
+        return Finding(fingerprint, f"{finding.verdict}, and changed since", True, hint=hint)
+    return Finding(fingerprint, "not planted", False, hint=hint)
+
+
+def _verdicts_only(findings: dict[str, Finding]) -> dict[str, Finding]:
+    return {name: replace(finding, fault="", flagged_row="", hint="") for name, finding in findings.items()}

@@ -1,0 +1,94 @@
+"""`planted_fault_sensor`. It keeps no state of its own: it compares the files with the stored proofs and past runs."""
+
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+
+import dagster as dg
+
+from dwh_checks.orchestration.project import BoundCheck, Project
+from dwh_checks.orchestration.proofs.job import DRILL_OP
+from dwh_checks.orchestration.proofs.readiness import (
+    assets_being_loaded,
+    assets_read,
+    loaded_assets,
+    ready_checks,
+    unfinished_runs,
+)
+from dwh_checks.orchestration.proofs.store import Proofs, Target, fault_name, load_proofs, masking_of
+from dwh_checks.orchestration.stored import digest
+
+REQUEST_TAG = "dwh_checks/drill"
+
+
+def drill_sensor(
+    project: Project, targets: Sequence[Target], job: dg.JobDefinition, max_age: timedelta, declared_faults: bool
+) -> dg.SensorDefinition:
+    if not isinstance(max_age, timedelta) or max_age <= timedelta():
+        raise dg.DagsterInvalidDefinitionError(f"proof_max_age is {max_age!r}. Give a time, as in timedelta(days=7).")
+
+    def is_due(target: Target, ready: Sequence[BoundCheck], proofs: Proofs | None, masking: str) -> bool:
+        if not proofs:
+            return True
+        faults = {(fault_name(fault, project), fault.fingerprint) for fault in target.faults if declared_faults}
+        planted = {(name, finding.fingerprint) for name, finding in proofs.faults.items()}
+        drilled = {(name, finding.fingerprint) for name, finding in proofs.checks.items()}
+        age = timedelta(seconds=time.time() - proofs.drilled_at)
+        return (
+            not drilled.issuperset((bound.spec.name, bound.check.fingerprint) for bound in ready)
+            or not proofs.checks.keys() <= {bound.spec.name for bound in target.checks}
+            or (not faults <= planted and not proofs.errors_in_a_row)
+            or proofs.masking != masking
+            or age >= (min(max_age, _pause(proofs.errors_in_a_row)) if proofs.errors_in_a_row else max_age)
+        )
+
+    @dg.sensor(
+        name=project.named("planted_fault_sensor"),
+        job=job,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Asks for a drill when a SQL check is new or has changed, or when its proof is old.",
+    )
+    def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        instance = context.instance
+        if unfinished_runs(instance, job.name):
+            return dg.SkipReason("A drill is running.")
+        loaded, proofs = loaded_assets(project, instance), load_proofs(instance, targets)
+        masking = masking_of(project.settings_now(instance))
+        ready = {target: checks for target in targets if (checks := ready_checks(target, loaded))}
+        if not (due := [each for each, checks in ready.items() if is_due(each, checks, proofs.get(each), masking)]):
+            waiting = len(project.checks) - sum(map(len, ready.values()))
+            return dg.SkipReason(
+                "No drill is due." + f" Checks that wait for a first load: {waiting:,}." * (waiting > 0)
+            )
+        busy = assets_being_loaded(instance)
+        if not (due := [each for each in due if all(busy.isdisjoint(assets_read(bound)) for bound in ready[each])]):
+            return dg.SkipReason("A drill is due, and waits for a load of its tables to end.")
+
+        # A drill that ends stores its time. So the same request comes up again only if its run did not get that far.
+        request = digest(
+            [
+                (each.name, each in proofs and proofs[each].drilled_at, [b.check.fingerprint for b in ready[each]])
+                for each in due
+            ]
+        )
+        crashed = instance.get_run_records(dg.RunsFilter(job_name=job.name, tags={REQUEST_TAG: request}))
+        if crashed:
+            retry_at = crashed[0].update_timestamp + min(max_age, _pause(len(crashed)))
+            if time.time() < retry_at.timestamp():
+                return dg.SkipReason(f"The last drills crashed. The next try is at {retry_at:%Y-%m-%d %H:%M} UTC.")
+        config = {"assets": [each.name for each in due], "declared_faults": declared_faults, "unattended": True}
+        return dg.RunRequest(
+            run_key=f"{request}-{len(crashed) + 1}",
+            tags={REQUEST_TAG: request},
+            run_config={"ops": {project.named(DRILL_OP): {"config": config}}},
+        )
+
+    return sensor
+
+
+def _pause(failures: int) -> timedelta:
+    """
+    >>> [str(_pause(failures)) for failures in (1, 2, 3, 4)]
+    ['0:00:00', '0:05:00', '0:20:00', '1:20:00']
+    """
+    return timedelta(minutes=5 * 4 ** min(failures - 2, 10) if failures > 1 else 0)

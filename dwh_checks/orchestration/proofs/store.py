@@ -1,0 +1,95 @@
+"""What the last drill found on each asset, as it is kept in Dagster."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import dagster as dg
+
+from dwh_checks.evaluation.settings import Settings
+from dwh_checks.orchestration import stored
+from dwh_checks.orchestration.project import BoundCheck, Project
+from dwh_checks.suite.declared import DeclaredFault
+from dwh_checks.suite.loader import PROOF_CHECK
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """An asset with its checks, and the declared faults that name them. It is drilled as a whole."""
+
+    key: dg.AssetCheckKey
+    """Of its `checks_proven`."""
+    checks: Sequence[BoundCheck]
+    faults: Sequence[DeclaredFault]
+
+    @property
+    def name(self) -> str:
+        return self.key.asset_key.to_user_string()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """On one check or one declared fault. It is void once the fingerprint has changed."""
+
+    fingerprint: str
+    verdict: str
+    needs_work: bool
+    fault: str = ""
+    flagged_row: str = ""
+    hint: str = ""
+
+
+@dataclass(frozen=True)
+class Proofs:
+    drilled_at: float
+    masking: str
+    """A digest of what was masked then."""
+    errors_in_a_row: int = 0
+    """How many drills, up to this one, could not be run in full."""
+    checks: dict[str, Finding] = field(default_factory=dict)
+    faults: dict[str, Finding] = field(default_factory=dict)
+    survivors: list[dict[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def targets_of(project: Project) -> list[Target]:
+    by_asset: dict[dg.AssetKey, list[BoundCheck]] = defaultdict(list)
+    for bound in project.checks:
+        by_asset[bound.asset_key].append(bound)
+    targets = []
+    for asset, checks in by_asset.items():
+        taken = project.lineage.graph.has(dg.AssetCheckKey(asset, PROOF_CHECK))  # by another suite
+        key = dg.AssetCheckKey(asset, project.named(PROOF_CHECK) if taken else PROOF_CHECK)
+        own = {bound.check for bound in checks}
+        targets.append(
+            Target(key, checks, [fault for fault in project.suite.faults if own.intersection(fault.caught_by)])
+        )
+    return targets
+
+
+def fault_name(fault: DeclaredFault, project: Project) -> str:
+    return fault.path.relative_to(project.suite.folder).as_posix()
+
+
+def masking_of(settings: Settings) -> str:
+    return stored.digest((sorted(set(settings.mask)), settings.sample_size == 0))
+
+
+def load_proofs(instance: dg.DagsterInstance, targets: Iterable[Target]) -> dict[Target, Proofs]:
+    by_key = {_key(target): target for target in targets}
+    return {by_key[key]: _proofs(fields) for key, fields in stored.read(instance, by_key).items()}
+
+
+def save_proofs(instance: dg.DagsterInstance, target: Target, proofs: Proofs) -> None:
+    stored.write(instance, _key(target), asdict(proofs))
+
+
+def _key(target: Target) -> str:
+    return f"proofs/{target.key.asset_key.to_string()}/{target.key.name}"
+
+
+def _proofs(fields: dict[str, Any]) -> Proofs:
+    for kind in ("checks", "faults"):
+        fields[kind] = {name: Finding(**finding) for name, finding in fields[kind].items()}
+    return Proofs(**fields)
