@@ -72,7 +72,9 @@ def _connect(database: str, options: dict[str, Any], patience: float) -> duckdb.
         return retrying(duckdb.connect, database, read_only=True, config=read_only)
     except duckdb.ConnectionException:
         # This process has the file open for writing, and DuckDB admits only connections of the same kind.
-        return duckdb.connect(database, config=options)
+        with suppress(duckdb.ConnectionException):
+            return duckdb.connect(database, config=options)
+        return duckdb.connect(database)
     except duckdb.Error as error:
         if _is_locked(error):
             raise EngineError(f"A writer held {database} for over {patience:g} seconds: {error}") from None

@@ -1,7 +1,8 @@
 """The project's own asset jobs. Dagster leaves an external table's checks out of them, so those would hold nothing."""
 
 import copy
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 import dagster as dg
 from dagster._core.definitions.asset_selection import SubtractAssetSelection
@@ -10,20 +11,23 @@ from dagster._record import replace
 
 from dwh_checks.orchestration.project import Project
 
-T = TypeVar("T")
-
 
 def with_external_checks(defs: dg.Definitions, project: Project) -> dg.Definitions:
     """The definitions, in which a job that builds from an external table first runs that table's checks."""
+    done: dict[int, Any] = {}  # Dagster takes two copies of a job for two jobs.
+
+    def extend(job: Any) -> Any:
+        return done.setdefault(id(job), _extended(job, project))
+
     return replace(
         defs,
-        jobs=[_extended(job, project) for job in defs.jobs or ()],
-        schedules=[_retargeted(schedule, project) for schedule in defs.schedules or ()],
-        sensors=[_retargeted(sensor, project) for sensor in defs.sensors or ()],
+        jobs=[extend(job) for job in defs.jobs or ()],
+        schedules=[_retargeted(schedule, extend) for schedule in defs.schedules or ()],
+        sensors=[_retargeted(sensor, extend) for sensor in defs.sensors or ()],
     )
 
 
-def _extended(job: T, project: Project) -> T:
+def _extended(job: Any, project: Project) -> Any:
     assets = project.lineage.assets
     specs = [bound.spec for bound in project.checks if not assets[bound.asset_key].is_materializable]
     if not specs or not isinstance(job, UnresolvedAssetJobDefinition):
@@ -45,12 +49,12 @@ def _extended(job: T, project: Project) -> T:
     return replace(job, selection=job.selection | checks)
 
 
-def _retargeted(automation: Any, project: Project) -> Any:
+def _retargeted(automation: Any, extend: Callable[[Any], Any]) -> Any:
     """Dagster's with_updated_job() would lose a subclass, and the assets that only a target names."""
     if not isinstance(automation, dg.ScheduleDefinition | dg.SensorDefinition):
-        return replace(automation, job=_extended(automation.job, project))
+        return replace(automation, job=extend(automation.job))
     old = automation.targets if isinstance(automation, dg.SensorDefinition) else [automation.target]
-    new = [target._replace(resolvable_to_job=_extended(target.resolvable_to_job, project)) for target in old]
+    new = [target._replace(resolvable_to_job=extend(target.resolvable_to_job)) for target in old]
     if all(before.resolvable_to_job is after.resolvable_to_job for before, after in zip(old, new, strict=True)):
         return automation
     automation = copy.copy(automation)

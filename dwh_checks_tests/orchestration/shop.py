@@ -106,7 +106,7 @@ class Daemon:
         return {
             each.key.to_user_string() + (f"[{partition}]" if partition else "")
             for each in result.results
-            if not each.true_subset.is_empty
+            if not each.true_subset.is_empty and getattr(each.key, "name", "") != "checks_proven"
             for partition in (
                 each.true_subset.expensively_compute_partition_keys() if each.true_subset.is_partitioned else [""]
             )

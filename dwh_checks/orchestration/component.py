@@ -1,0 +1,131 @@
+"""`with_sql_checks` as a few lines of `defs.yaml`."""
+
+import pkgutil
+import warnings
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+import dagster as dg
+from dagster._core.definitions.unresolved_asset_job_definition import UnresolvedAssetJobDefinition
+from dagster.components.core.decl import ComponentDecl
+from pydantic import Field, TypeAdapter
+
+from dwh_checks.orchestration.definitions import with_sql_checks
+from dwh_checks.orchestration.gaps import GateWarning
+from dwh_checks.orchestration.lineage import Lineage
+from dwh_checks.orchestration.nights.mail import Mail
+
+
+class MailModel(dg.Model):
+    to: str | list[str]
+    sender: str
+    host: str
+    port: int = Mail.port
+    user: str | None = None
+    password: str | None = Field(default=None, repr=False)
+    tls: Literal["starttls", "implicit"] | None = None
+    ca_file: str | None = None
+
+
+def _channels(context: dg.ResolutionContext, given: list[MailModel | str] | None) -> list[Any]:
+    return [
+        pkgutil.resolve_name(each) if isinstance(each, str) else Mail(**context.resolve_value(each.model_dump()))
+        for each in given or ()
+    ]
+
+
+def _duration(context: dg.ResolutionContext, given: str | None) -> timedelta | None:
+    return TypeAdapter(timedelta).validate_python(context.resolve_value(given)) if given else None
+
+
+_ALERTS = dg.Resolver(
+    _channels, model_field_type=list[MailModel | str] | None, description="Mail settings, or a function's dotted name."
+)
+_DURATION = dg.Resolver(_duration, model_field_type=str | None, description="Such as '7 days' or 'PT12H'.")
+
+
+class SqlChecksComponent(dg.Component, dg.Model, dg.Resolvable):
+    """A folder of SQL files as asset checks, on the assets and the warehouse resource in the rest of `defs`.
+
+    The attributes are the options of `dwh_checks.with_sql_checks`.
+    """
+
+    sql_dir: str = Field(default=".", description="The folder of checks, from this file's folder.")
+    resource_key: str | None = None
+    warehouse_id: str | None = None
+    asset_keys: dict[str, str] | None = None
+    select: str | list[str] | None = None
+    catalog: str | None = None
+    schema_: str | None = Field(default=None, alias="schema")
+    dialect: str | None = None
+    sample_size: int | None = None
+    timeout: float | None = None
+    mask: list[str] | None = None
+    screens: bool | None = None
+    schedule: str | None = None
+    checks_schedule: str | None = None
+    alerts: Annotated[list[Any] | None, _ALERTS] = None
+    ui_url: str | None = None
+    reports: str | None = None
+    proof_max_age: Annotated[timedelta | None, _DURATION] = None
+    drill_declared_faults: bool | None = None
+
+    def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
+        options = {name.rstrip("_"): value for name, value in self if value is not None and name != "sql_dir"}
+        rest = dg.Definitions.merge(*_rest_of_the_project(context))
+        whole = with_sql_checks(rest, context.path / self.sql_dir, **options)
+        _warn_of_ungated_jobs(rest, whole)
+        theirs = {id(checks) for checks in rest.asset_checks or ()}
+        return dg.Definitions(
+            asset_checks=[checks for checks in whole.asset_checks or () if id(checks) not in theirs],
+            jobs=_new(whole.jobs, rest.jobs),
+            schedules=_new(whole.schedules, rest.schedules),
+            sensors=_new(whole.sensors, rest.sensors),
+        )
+
+
+def _rest_of_the_project(context: dg.ComponentLoadContext) -> Iterator[dg.Definitions]:
+    """Building a folder that holds this component, or a later one of its kind, would come back here for ever."""
+    root = context.component_tree.find_root_decl()
+    ours = [
+        loc
+        for loc, _ in root.iterate_loc_component_decl_pairs()
+        if isinstance(context.load_structural_component_at_loc(loc), SqlChecksComponent)
+    ]
+    unbuilt = set(ours[ours.index(context.component_loc) :])
+
+    def build(decl: ComponentDecl[Any]) -> Iterator[dg.Definitions]:
+        if unbuilt.isdisjoint(loc for loc, _ in decl.iterate_loc_component_decl_pairs()):
+            yield context.build_defs(decl.loc)
+        else:
+            for child in decl.iterate_child_component_decls():
+                yield from build(child)
+
+    return build(root)
+
+
+def _new(now: Iterable[Any] | None, before: Iterable[Any] | None) -> list[Any]:
+    names = {each.name for each in before or ()}
+    return [each for each in now or () if each.name not in names]
+
+
+def _warn_of_ungated_jobs(rest: dg.Definitions, whole: dg.Definitions) -> None:
+    """`with_sql_checks` adds an external table's checks to the jobs that need them. A component can change no job."""
+    extended = _selections(whole)
+    if not (changed := {name: old for name, old in _selections(rest).items() if old != extended[name]}):
+        return
+    graph = Lineage(whole).graph
+    for name, selection in changed.items():
+        if missing := extended[name].resolve_checks(graph) - selection.resolve_checks(graph):
+            tables = ", ".join(sorted({key.asset_key.to_user_string() for key in missing}))
+            message = f"The job {name} builds from {tables} without running the checks there."
+            warnings.warn(f"{message} Add them with AssetSelection.checks_for_assets().", GateWarning, stacklevel=1)
+
+
+def _selections(defs: dg.Definitions) -> dict[str, dg.AssetSelection]:
+    targets = [target for sensor in defs.sensors or () for target in sensor.targets]
+    jobs = [*(defs.jobs or ()), *(target.resolvable_to_job for target in targets)]
+    for each in defs.schedules or ():
+        jobs.append(each.target.resolvable_to_job if isinstance(each, dg.ScheduleDefinition) else each.job)
+    return {job.name: job.selection for job in jobs if isinstance(job, UnresolvedAssetJobDefinition)}
