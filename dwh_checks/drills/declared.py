@@ -21,7 +21,8 @@ def drill_declared(fault: DeclaredFault, warehouse: Warehouse) -> DeclaredResult
         faulty = warehouse.overlaid({fault.table: overlay_of(fault, warehouse.timed())})
     except (CannotJudge, EngineError) as error:
         return DeclaredResult(fault, False, [], f"{fault.path}: {error}")
-    findings, caught = [], True
+    findings: list[str] = []
+    caught = True
     for check in fault.caught_by:
         before = warehouse.once(("unfaulted", check), partial(judge, check, warehouse))
         after = judge(check, faulty)

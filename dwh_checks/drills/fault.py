@@ -1,6 +1,7 @@
 """A fault, and the overlay that shows a table with it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -39,7 +40,7 @@ class Change:
     copies: int = 1
 
     def __str__(self) -> str:
-        values = ", ".join(f"{field.name} = {_unquoted(value, self.values)}" for field, value in self.values)
+        values = ", ".join(f"{field.name} = {_unquoted(value)}" for field, value in self.values)
         place = f"{self.rows.words} of {self.table}"
         if self.action == "update":
             return f"set {values} in {place}"
@@ -88,7 +89,5 @@ def _cast(value: str, field: Field) -> str:
     return f"COALESCE(TRY_CAST({value} AS {field.type}), {field.sql})"
 
 
-def _unquoted(value: str, values: Iterable[tuple[Field, str]]) -> str:
-    for field, _ in values:
-        value = value.replace(field.sql, field.name)
-    return value
+def _unquoted(value: str) -> str:
+    return re.sub(r"""'[^']*'|["`](\w+)["`]""", lambda found: found[1] or found[0], value)

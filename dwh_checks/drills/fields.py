@@ -65,11 +65,12 @@ class Field:
             return f"{typed} {sign} INTERVAL '1' {'DAY' if self.kind == Kind.DATE else 'SECOND'}"
         if self.kind == Kind.BOOLEAN:
             return f"NOT ({value})"
-        if self.kind != Kind.NUMBER and not value.lstrip("-").replace(".", "", 1).isdigit():
+        is_number = value.removeprefix("-").replace(".", "", 1).isdecimal()
+        if self.kind != Kind.NUMBER and not is_number:
             return f"{value} || '~'" if sign == "+" else "''"
         scale = self.data_type.expressions[1:] if self.data_type.is_type("decimal") else None
-        step = Decimal(10) ** -int(scale[0].name) if scale else 0.01 if self.data_type.is_type("double", "float") else 1
-        return f"{value} {sign} {Decimal(str(step)):f}"
+        step = Decimal(10) ** -(int(scale[0].name) if scale else 2 if self.data_type.is_type("double", "float") else 0)
+        return f"{Decimal(value) + (step if sign == '+' else -step):f}" if is_number else f"{value} {sign} {step:f}"
 
 
 def fields_of(table: TableName, warehouse: Warehouse) -> list[Field]:

@@ -5,26 +5,27 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from dwh_checks.drills.fault import describe
+from dwh_checks.drills.flagged import Planted
 from dwh_checks.drills.preconditions import unmet_preconditions
 from dwh_checks.drills.report import ArmProof, CheckProof, Proof
 from dwh_checks.drills.search import Search
 from dwh_checks.drills.slices import Slice
 from dwh_checks.drills.subject import Arm, Subject
-from dwh_checks.drills.trials import rises
+from dwh_checks.drills.trials import Trial, rises
 from dwh_checks.engines.protocol import EngineError
 from dwh_checks.evaluation import masking
 from dwh_checks.evaluation.examples import example_table
-from dwh_checks.evaluation.result import CannotJudge, Row
-from dwh_checks.evaluation.samples import FailingRows, as_rows
-from dwh_checks.evaluation.warehouse import Overlays, Warehouse
+from dwh_checks.evaluation.result import CannotJudge
+from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
+from dwh_checks.suite.nullable import tested_for_null
 
-Planted = tuple[str, Overlays]  # what was planted, and the tables with it
+_NO_SLICE = Slice("", {}, {})
 
 
-def prove(check: Check, warehouse: Warehouse) -> tuple[CheckProof, Search | None]:
-    """Never raises. The search comes back too, because survivors are sought on the slice that it found."""
+def prepare(check: Check, warehouse: Warehouse) -> Search | CheckProof:
+    """The search to run, or why there can be none. Never raises."""
     warehouse = warehouse.timed(check)
     try:
         if check.untranslatable:
@@ -33,68 +34,71 @@ def prove(check: Check, warehouse: Warehouse) -> tuple[CheckProof, Search | None
         if check.query.tree is None or not check.reads:
             warehouse.result_columns(warehouse.resolve(check.query, check))
             why = check.query.syntax_error.message if check.query.syntax_error else "The query reads no table."
-            return CheckProof(check, Proof.UNPROVEN, hints=[f"{why} So no fault can be planted."]), None
+            return CheckProof(check, Proof.UNPROVEN, hints=[f"{why} So no fault can be planted."])
         search = Search(Subject(check, check.query.tree, warehouse), warehouse)
+        search.opening_trials()
+        return search
+    except Exception as error:
+        return _failed(check, error, warehouse)
+
+
+def prove(search: Search) -> tuple[CheckProof, Planted | None]:
+    """The proof, and the fault to show with it. Never raises."""
+    search.warehouse = search.warehouse.timed()
+    try:
         search.run()
-        return _proof(search, warehouse), search
-    except CannotJudge as reason:
-        return CheckProof(check, Proof.UNPROVEN, error=str(reason)), None
-    except EngineError as error:
+        return _proof(search, search.warehouse)
+    except Exception as error:
+        return _failed(search.subject.check, error, search.warehouse), None
+
+
+def _failed(check: Check, error: Exception, warehouse: Warehouse) -> CheckProof:
+    if isinstance(error, EngineError):
         text = masking.error_text(error, check, warehouse.resolve(check.rule, check), warehouse)
-        return CheckProof(check, Proof.UNPROVEN, error=text), None
+    else:
+        text = str(error) if isinstance(error, CannotJudge) else f"The drill crashed: {type(error).__name__}."
+    return CheckProof(check, Proof.UNPROVEN, error=text)
 
 
-def _proof(search: Search, warehouse: Warehouse) -> CheckProof:
+def _proof(search: Search, warehouse: Warehouse) -> tuple[CheckProof, Planted | None]:
     subject, check = search.subject, search.subject.check
-    faults = {arm: (describe(fault), cut.standalone(fault)) for arm, (cut, fault) in search.found.items()}
+    faults = {arm: Planted(describe(fault), cut, cut.overlays(fault)) for arm, (cut, fault) in search.found.items()}
     faults |= _by_examples(check, [arm for arm in subject.arms if arm not in faults], warehouse)
     arms = [
-        ArmProof(str(arm), faults[arm][0]) if arm in faults else ArmProof(str(arm), ruled_out=arm in search.ruled_out)
+        ArmProof(str(arm), faults[arm].words) if arm in faults else ArmProof(str(arm), None, arm in search.ruled_out)
         for arm in subject.arms
     ]
+    hints = [_why_dead(arm, arm in search.ruled_out) for arm in subject.arms if arm not in faults]
     if not faults and not search.green:
         hint = "It already fails on the real data and on each slice of it, so a fault shows nothing."
-        return CheckProof(
-            check, Proof.UNPROVEN, arms, hints=[f"{hint} Mend the data, or the rule if it always returns a row."]
-        )
-    hints = [_why_dead(arm, arm in search.ruled_out) for arm in subject.arms if arm not in faults]
-    if lax := list(_lax_tolerance(check, subject, warehouse)):
-        return CheckProof(check, Proof.UNPROVEN, arms, hints=lax + hints)
-    if not faults:
-        return CheckProof(check, Proof.UNPROVEN, arms, hints=hints)
+        hints = [f"{hint} Mend the data, or the rule if it always returns a row."]
+    if (lax := list(_lax_tolerance(check, subject, warehouse))) or not faults:
+        return CheckProof(check, Proof.UNPROVEN, arms, hints=lax + hints), None
     hints += unmet_preconditions(subject, warehouse)
-    overlays = next(faults[arm][1] for arm in subject.arms if arm in faults)
-    return CheckProof(
-        check, Proof.PARTIAL if hints else Proof.PROVEN, arms, _flagged(check, overlays, warehouse), hints
-    )
+    shown = faults[min((arm for arm in subject.arms if arm in faults), key=_only_seeks_null)]
+    return CheckProof(check, Proof.PARTIAL if hints else Proof.PROVEN, arms, hints=hints, fault=shown.words), shown
+
+
+def _only_seeks_null(arm: Arm) -> bool:
+    return arm.condition is not None and tested_for_null(arm.condition) is not None
 
 
 def _by_examples(check: Check, arms: list[Arm], warehouse: Warehouse) -> dict[Arm, Planted]:
     if not (arms and check.bad):
         return {}
-    good = warehouse.overlaid({check.table: example_table(check, [check.good[0]], warehouse)}).resolve(
-        check.rule, check
-    )
+    good = warehouse.overlaid({check.table: example_table(check, [check.good[0]], warehouse)})
     tables = {row: {check.table: example_table(check, [check.good[0], row], warehouse)} for row in reversed(check.bad)}
-    trials = [(arm, row) for arm in arms for row in tables]
-    pairs = [(good, warehouse.overlaid(tables[row]).resolve(arm.query, check)) for arm, row in trials]
-    return {
-        arm: (f"its own bad example ({row.text})", tables[row])
-        for (arm, row), pair in zip(trials, rises(Slice("", {}, {}), pairs, warehouse), strict=True)
-        if pair and pair[1] and not pair[0]
+    trials = {
+        (arm, row): Trial(good.resolve(check.rule, check), warehouse.overlaid(tables[row]).resolve(arm.query, check))
+        for arm in arms
+        for row in tables
     }
-
-
-def _flagged(check: Check, overlays: Overlays, warehouse: Warehouse) -> Row | None:
-    """The row that a real run would show."""
-    if not warehouse.settings.sample_size:
-        return None
-    warehouse = warehouse.overlaid(overlays)
-    if masking.masks(check, warehouse):
-        failing = FailingRows(check, warehouse)
-        return None if failing.withheld else next(iter(failing.first(1)), None)
-    first = warehouse.fetch(warehouse.resolve(check.rule, check), 1)
-    return next(iter(as_rows((column.name for column in first.columns), first.values)), None)
+    counted = rises(_NO_SLICE, trials.values(), warehouse)
+    return {
+        arm: Planted(f"its own bad example ({row.text})", _NO_SLICE, tables[row])
+        for (arm, row), trial in trials.items()
+        if (rise := counted[trial]) and rise[1] and not rise[0]
+    }
 
 
 def _lax_tolerance(check: Check, subject: Subject, warehouse: Warehouse) -> Iterator[str]:

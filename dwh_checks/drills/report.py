@@ -35,6 +35,8 @@ class CheckProof:
     hints: list[str] = field(default_factory=list)
     error: str | None = None
     """Why the drill could not be run. Such a check is unproven."""
+    fault: str | None = None
+    """The planted fault that gave `flagged_row`."""
 
     @property
     def name(self) -> str:
@@ -43,11 +45,6 @@ class CheckProof:
     @property
     def table(self) -> str:
         return str(self.check.table)
-
-    @property
-    def fault(self) -> str | None:
-        """The planted fault that gave `flagged_row`."""
-        return next((arm.fault for arm in self.arms if arm.fault), None)
 
     @property
     def needs_work(self) -> bool:

@@ -1,11 +1,17 @@
 """A whole drill."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from dwh_checks.drills.declared import drill_declared
-from dwh_checks.drills.prove import prove
-from dwh_checks.drills.report import DrillReport, Survivor
+from dwh_checks.drills.flagged import Planted, flagged_rows
+from dwh_checks.drills.prove import prepare, prove
+from dwh_checks.drills.report import CheckProof, DrillReport, Survivor
+from dwh_checks.drills.search import Search
 from dwh_checks.drills.survivors import survivors_in
+from dwh_checks.drills.trials import rises
 from dwh_checks.engines.protocol import Engine, EngineError
 from dwh_checks.evaluation.parallel import each
 from dwh_checks.evaluation.settings import Settings
@@ -29,16 +35,15 @@ def drill(
     `on_step` is called once for each of the checks.
     """
     warehouse = Warehouse(engine, settings)
-    proofs = each(warehouse, lambda check: prove(check, warehouse), checks, on_step)
-    tables = list(dict.fromkeys(warehouse.locate(proof.check.table) for proof, _ in proofs if not proof.error))
-    chosen = set(checks)
+    prepared = each(warehouse, lambda check: prepare(check, warehouse), checks)
+    proofs = _proofs(prepared, warehouse, on_step)
+    tables = list(dict.fromkeys(warehouse.locate(proof.check.table) for proof in proofs if not proof.error))
     # A fault is no survivor if any check of the suite notices it, selected or not.
-    others = [
-        check for check in suite.checks if check not in chosen and set(map(warehouse.locate, check.reads)) & set(tables)
-    ]
-    searches = [
-        search for _, search in proofs + each(warehouse, lambda check: prove(check, warehouse), others) if search
-    ]
+    chosen = set(checks)
+    readers = (check for check in suite.checks if set(map(warehouse.locate, check.reads)) & set(tables))
+    others = each(warehouse, lambda check: prepare(check, warehouse), [c for c in readers if c not in chosen])
+    broken = {proof.check for proof in proofs if proof.error}
+    searches = [s for s in prepared + others if isinstance(s, Search) and s.subject.check not in broken]
     notes = []
 
     def look(table: TableName) -> list[Survivor]:
@@ -51,8 +56,33 @@ def drill(
     survivors = [survivor for found in each(warehouse, look, tables) for survivor in found]
     faults = [fault for fault in suite.faults if declared and chosen.intersection(fault.caught_by)]
     return DrillReport(
-        checks=[proof for proof, _ in proofs],
+        checks=proofs,
         declared=each(warehouse, lambda fault: drill_declared(fault, warehouse), faults),
         survivors=sorted(survivors, key=lambda survivor: -survivor.weight),
         notes=notes,
     )
+
+
+def _proofs(
+    prepared: Sequence[Search | CheckProof], warehouse: Warehouse, on_step: Callable[[object], object] | None
+) -> list[CheckProof]:
+    """Checks that share a slice share the statement with their first faults, and that is all that most need."""
+    by_slice: dict[str, list[Search]] = defaultdict(list)
+    for search in prepared:
+        if isinstance(search, Search):
+            by_slice[search.first_slice.with_clause].append(search)
+
+    def open_together(searches: list[Search]) -> None:
+        trials = [trial for search in searches for trial in search.opening_trials()]
+        with suppress(EngineError):  # each search then meets its own error
+            answers = rises(searches[0].first_slice, trials, warehouse.timed())
+            for search in searches:
+                search.answers = answers
+
+    def finish(search: Search | CheckProof) -> tuple[CheckProof, Planted | None]:
+        return prove(search) if isinstance(search, Search) else (search, None)
+
+    each(warehouse, open_together, [searches for searches in by_slice.values() if len(searches) > 1])
+    outcomes = each(warehouse, finish, prepared, on_step)
+    rows = flagged_rows({proof.check: fault for proof, fault in outcomes if fault}, warehouse)
+    return [replace(proof, flagged_row=rows.get(proof.check)) for proof, _ in outcomes]

@@ -25,7 +25,7 @@ class Slice:
     def is_whole(self) -> bool:
         return not self.with_clause
 
-    def can_hold(self, fault: Fault) -> bool:
+    def can_take(self, fault: Fault) -> bool:
         """Numbering or multiplying the rows of a whole table would cost too much."""
         return not self.is_whole or not any(change.rows.numbered or change.copies > 1 for change in fault)
 
@@ -39,9 +39,9 @@ class Slice:
             change.table: change.overlay(self.sources[change.table], self.fields[change.table]) for change in fault
         }
 
-    def standalone(self, fault: Fault) -> Overlays:
+    def standalone(self, overlays: Overlays) -> Overlays:
         """Overlays that bring their own WITH clause, for code that knows nothing of slices."""
-        return {table: f"({self.with_clause}SELECT * FROM {sql} AS _t)" for table, sql in self.overlays(fault).items()}
+        return {table: f"({self.with_clause}SELECT * FROM {sql} AS _t)" for table, sql in overlays.items()}
 
 
 def small_slices(subject: Subject, warehouse: Warehouse) -> Iterator[Slice]:
@@ -101,6 +101,13 @@ def _of(queries: Mapping[TableName, str], fields: Mapping[TableName, list[Field]
     for table, query in queries.items():
         sortable = [field.sql for field in fields[table] if field.kind != Kind.OTHER][:_SORT_COLUMNS]
         number = f"ROW_NUMBER() OVER (ORDER BY {', '.join(sortable) or 'NULL'}) AS {ROW}"
-        # RANDOM() keeps Spark from inlining the CTE, which would let each use of it pick other rows.
-        definitions.append(f"{names[table]} AS (SELECT *, {number} FROM ({query}) AS _rows WHERE RANDOM() >= 0)")
+        rows = f"SELECT *, {number} FROM ({query}) AS _rows"
+        definitions.append(f"{names[table]} AS {_read_once(rows, fields[table][0].dialect)}")
     return Slice(f"WITH {', '.join(definitions)}\n", names, fields)
+
+
+def _read_once(rows: str, dialect: str) -> str:
+    """Spark inlines a CTE, so that each use could pick other rows. It does evaluate equal scalar subqueries once."""
+    if dialect == "duckdb":
+        return f"MATERIALIZED ({rows})"
+    return f"(SELECT INLINE((SELECT COLLECT_LIST(STRUCT(*)) FROM ({rows}) AS _numbered)))"

@@ -1,5 +1,6 @@
 """Values for a row that should make a condition true. They are only guesses: the engine is the judge."""
 
+from collections.abc import Iterator
 from itertools import islice, product
 
 from sqlglot import exp
@@ -15,19 +16,19 @@ from dwh_checks.suite.query import function_name
 _MAX_SOLUTIONS = 12
 _OPPOSITE = {"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
-_SIGNS = {exp.EQ: "=", exp.NullSafeEQ: "=", exp.NEQ: "<>", exp.NullSafeNEQ: "<>", exp.LT: "<", exp.GT: ">"}
-_SIGNS |= {exp.LTE: "<=", exp.GTE: ">="}
+_SIGNS: dict[type[exp.Expr], str] = {exp.EQ: "=", exp.NullSafeEQ: "=", exp.NEQ: "<>", exp.NullSafeNEQ: "<>"}
+_SIGNS |= {exp.LT: "<", exp.GT: ">", exp.LTE: "<=", exp.GTE: ">="}
 
 
 def solve_all(conditions: list[exp.Expr], arm: Arm, wanted: bool = True) -> list[Values]:
     """Where two conditions set one field, each gets its turn to have the last word."""
     choices = [_solve(condition, arm, wanted) or [{}] for condition in conditions]
-    merged = (
+    merged: Iterator[Values] = (
         {field: value for values in ordered for field, value in values.items()}
         for chosen in islice(product(*choices), _MAX_SOLUTIONS)
         for ordered in (chosen, chosen[::-1])
     )
-    return list({frozenset(values.items()): values for values in merged if values}.values())[:_MAX_SOLUTIONS]
+    return [*{frozenset(values.items()): values for values in merged if values}.values()][:_MAX_SOLUTIONS]
 
 
 def _solve(node: exp.Expr, arm: Arm, wanted: bool) -> list[Values]:

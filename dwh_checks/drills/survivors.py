@@ -11,7 +11,7 @@ from dwh_checks.drills.report import Survivor
 from dwh_checks.drills.search import Search
 from dwh_checks.drills.slices import Slice
 from dwh_checks.drills.suspects import Suspect, Suspects
-from dwh_checks.drills.trials import breaks_a_constraint, planted, rises
+from dwh_checks.drills.trials import Trial, can_hold, planted, rises, rose
 from dwh_checks.evaluation import masking
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
@@ -33,30 +33,30 @@ def survivors_in(
     # Checks that share a slice share a statement. Those on one table go first: they notice most, and cost least.
     by_slice: dict[str, list[tuple[Search, Slice]]] = defaultdict(list)
     for search in sorted(readers, key=lambda search: len(search.subject.tables)):
-        cut = search.green or next(slices.small_slices(search.subject, warehouse))
+        cut = search.green or search.first_slice
         by_slice[cut.with_clause].append((search, cut))
     for group in by_slice.values():
         noticed = _noticed(left, group, warehouse)
         left = [suspect for suspect in left if suspect not in noticed]
 
     first = slices.first_rows({table: tables[table]}, slices.SMALL, warehouse)
-    return _ranked([suspect.survivor for suspect in left if not breaks_a_constraint(first, suspect.fault, warehouse)])
+    possible = can_hold(first, [suspect.fault for suspect in left], warehouse)
+    return _ranked([suspect.survivor for suspect in left if suspect.fault in possible])
 
 
 def _noticed(suspects: list[Suspect], group: list[tuple[Search, Slice]], warehouse: Warehouse) -> list[Suspect]:
-    trials, pairs = [], []
+    trials = []
     for search, cut in group:
         check, counts_rows = search.subject.check, search.subject.compares_rows or len(search.subject.tables) > 1
         before = planted(check.rule, check, cut, (), warehouse)
         for suspect in suspects:
             changed = {field for field, _ in suspect.fault[0].values}
-            if cut.can_hold(suspect.fault) and (
+            if cut.can_take(suspect.fault) and (
                 changed.intersection(search.subject.fields) if changed else counts_rows
             ):
-                trials.append(suspect)
-                pairs.append((before, planted(check.rule, check, cut, suspect.fault, warehouse)))
-    counted = rises(group[0][1], pairs, warehouse)
-    return [suspect for suspect, pair in zip(trials, counted, strict=True) if pair is None or pair[1] > pair[0]]
+                trials.append((suspect, Trial(before, planted(check.rule, check, cut, suspect.fault, warehouse))))
+    counted = rises(group[0][1], (trial for _, trial in trials), warehouse)
+    return [suspect for suspect, trial in trials if rose(counted[trial])]
 
 
 def _ranked(survivors: list[Survivor]) -> list[Survivor]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from math import prod
 
 from sqlglot.dialects.dialect import Dialect
 
@@ -45,7 +46,9 @@ class Suspects:
         keys += [tuple(self._fields[:size]) for size in (2, 3) if self._fields]
         facts = self._facts(keys)
         rows = facts["rows"]
-        self._key = next((key for key in keys if facts[key] == rows), ())
+        # Of two keys that these rows allow, the one with fewer combinations is less likely to be unique by chance.
+        unique = (key for key in keys if facts[key] == rows)
+        self._key = min(unique, key=lambda key: (len(key), prod(facts[field,] for field in key)), default=())
         if not rows:
             return
         yield self._emptied()
@@ -76,7 +79,8 @@ class Suspects:
 
     def _facts(self, keys: list[tuple[Field, ...]]) -> dict[object, int]:
         asks: dict[object, str] = {"rows": "COUNT(*)"}
-        for key in keys + [(field,) for field in self._fields if field.kind == Kind.TEXT]:
+        singles = [field for field in self._fields if field.kind == Kind.TEXT or any(field in key for key in keys)]
+        for key in keys + [(field,) for field in singles]:
             asks[key] = f"COUNT(DISTINCT ({', '.join(field.sql for field in key)}))"
         for field in self._fields:
             asks[field, "blank"] = f"COUNT(*) - COUNT({field.sql})"
@@ -118,20 +122,29 @@ class Suspects:
         return self._suspect(update({field: value}), field, fault, weight, stem, f"The column {name} {rule}", sql)
 
     def _orphaned(self, field: Field) -> Iterator[Suspect]:
-        for table, (key, *_) in self._tables.items():
-            if table == self._table or key.kind != field.kind or not _refers(field, key):
+        others = [table for table in self._tables if table != self._table]
+        for table in sorted(others, key=lambda table: table.schema != self._table.schema):
+            keys = (key for n, key in enumerate(self._tables[table]) if _refers(field, key, is_first=n == 0))
+            key = next((key for key in keys if key.kind == field.kind), None)
+            if key is None or self._warehouse.count(self._counter_examples(field, key)):
                 continue
-            parent = f"SELECT 1 FROM {{}} AS parent WHERE parent.{self._name(key)} = {{}}.{self._name(field)}"
-            orphans = f"{self._name(field)} IS NOT NULL AND NOT EXISTS ({parent})"
-            probe = orphans.replace("{}", self._warehouse.source(table), 1).replace("{}", "_first")
-            if not self._warehouse.count(f"SELECT 1 FROM {self._first} WHERE {probe}"):
-                where = orphans.replace("{}", self._from(table), 1).replace("{}", "child")
-                sql = f"SELECT {self._shown(field)}\nFROM {self._from(self._table)} AS child\nWHERE {where}"
-                fault = update({field: foreign_value(field)})
-                yield self._suspect(
-                    fault, field, "orphan key", 85, f"{field.name}_orphans", f"Every {field.name} is in {table}", sql
-                )
-                return
+            same = f"parent.{self._name(key)} = child.{self._name(field)}"
+            parent = f"SELECT 1 FROM {self._from(table)} AS parent WHERE {same}"
+            where = f"{self._name(field)} IS NOT NULL\n  AND NOT EXISTS ({parent})"
+            sql = f"SELECT {self._shown(field)}\nFROM {self._from(self._table)} AS child\nWHERE {where}"
+            weight, rule = 85 if table.schema == self._table.schema else 70, f"Every {field.name} is in {table}"
+            fault = update({field: foreign_value(field)})
+            yield self._suspect(fault, field, "orphan key", weight, f"{field.name}_orphans", rule, sql)
+            return
+
+    def _counter_examples(self, field: Field, key: Field) -> str:
+        """Orphans, and repeats of the key in a table that is not named after it, as a dimension with history is."""
+        parents = f"{self._warehouse.source(key.table)} AS _parent"
+        match = f"SELECT 1 FROM {parents} WHERE _parent.{key.sql} = _first.{field.sql}"
+        orphans = f"SELECT 1 FROM {self._first} WHERE {field.sql} IS NOT NULL AND NOT EXISTS ({match})"
+        first = f"(SELECT {key.sql} FROM {parents} LIMIT {FIRST_ROWS}) AS _keys"
+        repeats = f" UNION ALL SELECT 1 FROM {first} GROUP BY {key.sql} HAVING COUNT(*) > 1"
+        return orphans + repeats * (not _is_named_after(key.table, field))
 
     def _suspect(
         self, fault: Fault, field: Field | None, what: str, weight: float, stem: str, rule: str, sql: str
@@ -160,10 +173,17 @@ class Suspects:
         return field.kind == Kind.NUMBER and bool(_MONEY.search(field.name))
 
 
-def _refers(field: Field, key: Field) -> bool:
+def _refers(field: Field, key: Field, is_first: bool) -> bool:
     """By name: `customer_id` to `customer_id` or to `customers.id`, and `o_custkey` to `c_custkey`."""
     own, other = (re.sub(r"^[a-z]{1,2}_(?=.{3})", "", column.name.lower()) for column in (field, key))
-    return own != "id" and (own == other or (other == "id" and own.removesuffix("_id") in key.table.name.lower()))
+    if _is_named_after(key.table, field):
+        return other in (own, "id")
+    return is_first and own == other != "id"
+
+
+def _is_named_after(table: TableName, field: Field) -> bool:
+    thing = field.name.lower().rpartition("_")[0]
+    return len(thing) > 2 and re.search(rf"(^|_){re.escape(thing)}(e?s)?$", table.name.lower()) is not None
 
 
 def _bare(name: str, dialect: str) -> str:

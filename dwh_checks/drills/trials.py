@@ -1,13 +1,30 @@
 """Counting the rows of many overlaid queries in one statement."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from dwh_checks.drills.fault import Fault
+from sqlglot import exp
+
+from dwh_checks.drills.fault import Change, Fault
 from dwh_checks.drills.slices import Slice
 from dwh_checks.engines.protocol import EngineError, TimeLimitError
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.query import Query
+
+MAX_TRIALS = 64
+"""In one statement."""
+
+
+class Trial(NamedTuple):
+    """A query without a fault, and one with it."""
+
+    before: str
+    after: str
+
+
+Rise = tuple[int, int] | None
+"""The rows before and after. None if the fault makes the query raise."""
 
 
 def planted(query: Query, check: Check | None, cut: Slice, fault: Fault, warehouse: Warehouse) -> str:
@@ -15,39 +32,60 @@ def planted(query: Query, check: Check | None, cut: Slice, fault: Fault, warehou
     return warehouse.overlaid(cut.overlays(fault)).resolve(query, check)
 
 
-def counts(cut: Slice, queries: Sequence[str], warehouse: Warehouse) -> list[int]:
-    trials = "\nUNION ALL ".join(f"SELECT {n}, COUNT(*) FROM (\n{sql}\n) AS _rows" for n, sql in enumerate(queries))
-    found = dict(warehouse.fetch(cut.with_clause + trials, len(queries)).values)
-    return [int(found[n]) for n in range(len(queries))]
+def rises(cut: Slice, wanted: Iterable[Trial], warehouse: Warehouse) -> dict[Trial, Rise]:
+    """Both counts of a trial come from one statement, and so from the same rows."""
+    trials = list(dict.fromkeys(wanted))
+    if len(trials) <= MAX_TRIALS:
+        try:
+            found = _counts(cut, [sql for trial in trials for sql in trial], warehouse)
+            return {trial: (found[trial.before], found[trial.after]) for trial in trials}
+        except TimeLimitError:
+            raise
+        except EngineError:
+            if len(trials) == 1:
+                _counts(cut, [trials[0].before], warehouse)  # raises if the fault is not to blame
+                return {trials[0]: None}
+    half = len(trials) // 2
+    return rises(cut, trials[:half], warehouse) | rises(cut, trials[half:], warehouse)
 
 
-def rises(cut: Slice, pairs: Sequence[tuple[str, str]], warehouse: Warehouse) -> list[tuple[int, int] | None]:
-    """The counts before and after each fault, from one statement. None for a fault that makes its query raise."""
-    queries = list(dict.fromkeys(sql for pair in pairs for sql in pair))
-    try:
-        found = dict(zip(queries, counts(cut, queries, warehouse), strict=True)) if pairs else {}
-    except TimeLimitError:
-        raise
-    except EngineError:
-        if len(pairs) == 1:
-            counts(cut, [pairs[0][0]], warehouse)  # raises if the fault is not to blame
-            return [None]
-        half = len(pairs) // 2
-        return rises(cut, pairs[:half], warehouse) + rises(cut, pairs[half:], warehouse)
-    return [(found[before], found[after]) for before, after in pairs]
+def can_hold(cut: Slice, faults: Sequence[Fault], warehouse: Warehouse) -> set[Fault]:
+    """The faults that break no enforced constraint."""
+    trials = {
+        fault: [
+            Trial(planted(query, None, cut, (), warehouse), planted(query, None, cut, fault, warehouse))
+            for change in fault
+            for query in _constraints(change, warehouse)
+        ]
+        for fault in faults
+    }
+    counted = rises(cut, (trial for its_own in trials.values() for trial in its_own), warehouse)
+    return {fault for fault, its_own in trials.items() if not any(rose(counted[trial]) for trial in its_own)}
 
 
-def breaks_a_constraint(cut: Slice, fault: Fault, warehouse: Warehouse) -> bool:
-    """The table could not hold the fault."""
-    queries = [query for change in fault for query in _constraints(warehouse.name(change.table), warehouse)]
-    pairs = [
-        (planted(query, None, cut, (), warehouse), planted(query, None, cut, fault, warehouse)) for query in queries
-    ]
-    return any(pair is None or pair[1] > pair[0] for pair in rises(cut, pairs, warehouse))
+def rose(rise: Rise) -> bool:
+    """An error is as red as a new row."""
+    return rise is None or rise[1] > rise[0]
 
 
-def _constraints(table: str, warehouse: Warehouse) -> list[Query]:
-    engine = warehouse.engine
-    return warehouse.once(
+def _counts(cut: Slice, wanted: Sequence[str], warehouse: Warehouse) -> dict[str, int]:
+    queries = list(dict.fromkeys(wanted))
+    union = "\nUNION ALL ".join(f"SELECT {n}, COUNT(*) FROM (\n{sql}\n) AS _rows" for n, sql in enumerate(queries))
+    found = dict(warehouse.fetch(cut.with_clause + union, len(queries)).values) if queries else {}
+    return {sql: int(found[n]) for n, sql in enumerate(queries)}
+
+
+def _constraints(change: Change, warehouse: Warehouse) -> list[Query]:
+    """Those that the change could break."""
+    engine, table = warehouse.engine, warehouse.name(change.table)
+    queries = warehouse.once(
         ("constraints", table), lambda: [Query(sql, engine.dialect) for sql in engine.constraints(table)]
     )
+    changed = {field.name.lower() for field, _ in change.values}
+    return [
+        query
+        for query in queries
+        if change.action != "update"
+        or query.tree is None
+        or changed & {column.name.lower() for column in query.tree.find_all(exp.Column)}
+    ]

@@ -18,7 +18,7 @@ def foreign_value(field: Field) -> str:
     if field.data_type.is_type("uuid"):
         return "'00000000-0000-0000-0000-000000000000'"
     if field.data_type.is_type("enum"):
-        return field.data_type.expressions[-1].sql(field.dialect)
+        return field.text(field.data_type.expressions[-1].name)
     if field.kind == Kind.NUMBER and field.data_type.this.name.startswith("U"):
         return "0"
     return _FOREIGN.get(field.kind, "NULL")

@@ -12,7 +12,7 @@ _MAX_COPIES = 2_000_000
 def faults(arm: Arm) -> Ranked:
     tree = arm.subject.tree
     counts = tree.find(exp.Count, exp.RowNumber, exp.Rank) or (tree.find(exp.Window) and not arm.own_fields)
-    numbers = {literal.to_py() for literal in tree.find_all(exp.Literal) if literal.is_int}
+    numbers = {int(literal.name) for literal in tree.find_all(exp.Literal) if literal.is_int}
     for table in arm.subject.tables:
         rank = (0.8 if counts else 5) + (table != arm.subject.driver)
         yield rank, (Change("copy", table, ONE),)

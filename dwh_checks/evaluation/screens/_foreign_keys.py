@@ -81,7 +81,7 @@ def _parent_is_missing(part: exp.Expr, match: _Match, child: exp.Table, warehous
 def _joined(join: exp.Join, child: exp.Table, warehouse: Warehouse) -> _Match | None:
     if not has_only(join, "this", "side", "kind", "on", "using") or not (parent := plain_table(join.this)):
         return None
-    if len(using := join.args.get("using") or ()) == 1:
+    if len(using := join.args.get("using") or []) == 1:
         key, parent_key = (column_of(exp.column(using[0].name), table, warehouse) for table in (child, parent))
         return _Match(key, parent, parent_key) if key and parent_key else None
     return _equated(join.args["on"], child, parent, warehouse) if join.args.get("on") else None
