@@ -1,9 +1,9 @@
 """The options that say where the tables are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields
-from functools import partial, wraps
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from click.core import ParameterSource
 
 from dwh_checks.cli import console
 from dwh_checks.engines.protocol import Engine
+from dwh_checks.suite.check import Check
 from dwh_checks.suite.loader import DIALECTS
 
 Command = Callable[..., None]
@@ -57,7 +58,7 @@ class Source:
         """Known without connecting, so that a broken folder is reported before a slow engine starts."""
         return "spark" if self.spark else "databricks" if self.databricks else "duckdb"
 
-    def open(self) -> AbstractContextManager[Engine]:
+    def open(self, checks: Sequence[Check] = ()) -> AbstractContextManager[Engine]:
         if self.duckdb is not None:
             from dwh_checks.engines.duckdb import open_read_only
 
@@ -65,7 +66,7 @@ class Source:
         if self.files:
             from dwh_checks.engines.files import open_files
 
-            return open_files(self.files, partial(console.say, err=True))
+            return open_files(self.files, console.tell, checks)
         if self.spark:
             from dwh_checks.engines.spark.start import open_spark
 

@@ -1,3 +1,3 @@
-from .fixtures import copy_to_spark, engine_named, spark, spark_connect, stand_in
+from .fixtures import copy_to_spark, engine_named, one_table, spark, spark_connect, stand_in
 
-__all__ = ["copy_to_spark", "engine_named", "spark", "spark_connect", "stand_in"]
+__all__ = ["copy_to_spark", "engine_named", "one_table", "spark", "spark_connect", "stand_in"]

@@ -1,6 +1,9 @@
 """Fixtures for tests on Spark, Spark Connect and the Databricks stand-in. Mark such a test with JVM."""
 
 import functools
+import subprocess
+import sys
+import time
 
 import pytest
 
@@ -11,6 +14,21 @@ from .stand_in import StandIn
 
 JVM = pytest.mark.xdist_group("spark")
 ENGINES = ("duckdb", "spark", "connect", "databricks")
+ENDLESS = "SELECT * FROM gold.t WHERE id > (SELECT SUM(hash(r.id)) FROM range(0, 1000000000000, 1, 1) AS r)"
+"""A check on the table of the fixture `one_table` that would run for hours, on one core."""
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def command(*arguments, **options):
+    """`dwh-checks` in a process of its own."""
+    line = [sys.executable, "-m", "dwh_checks.cli", *map(str, arguments)]
+    return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +45,14 @@ def spark_connect():
 def copy_to_spark():
     """Call it with a DuckDB connection. Its tables replace those that Spark, Connect and the stand-in see."""
     return local_spark.copy_tables
+
+
+@pytest.fixture(scope="module")
+def one_table(spark):
+    """gold.t, with the ids 1 to 30."""
+    local_spark.drop_tables()
+    spark.sql("CREATE SCHEMA IF NOT EXISTS gold")
+    spark.sql("CREATE TABLE gold.t USING parquet AS SELECT id, 'secret-' || id AS email FROM range(1, 31, 1, 1)")
 
 
 @pytest.fixture

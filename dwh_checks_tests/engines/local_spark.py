@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import tempfile
+import time
 from pathlib import Path
 
 SECOND_CATALOG = "lake-prod"
@@ -24,12 +25,20 @@ def free_port():
         return server.getsockname()[1]
 
 
+def derby_catalog(name):
+    key = f"spark.sql.catalog.{name}"
+    return {
+        key: "org.apache.spark.sql.execution.datasources.v2.jdbc.JDBCTableCatalog",
+        f"{key}.url": "jdbc:derby:memory:lake;create=true",
+        f"{key}.driver": "org.apache.derby.jdbc.EmbeddedDriver",
+    }
+
+
 @functools.cache
 def classic():
     from pyspark.sql import SparkSession
 
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    catalog = f"spark.sql.catalog.{SECOND_CATALOG}"
     settings = {
         "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.connect.grpc.binding.address": "127.0.0.1",
@@ -47,9 +56,7 @@ def classic():
         "spark.sql.warehouse.dir": str(scratch() / "warehouse"),
         "spark.ui.enabled": False,
         "spark.ui.showConsoleProgress": False,
-        catalog: "org.apache.spark.sql.execution.datasources.v2.jdbc.JDBCTableCatalog",
-        f"{catalog}.url": "jdbc:derby:memory:lake;create=true",
-        f"{catalog}.driver": "org.apache.derby.jdbc.EmbeddedDriver",
+        **derby_catalog(SECOND_CATALOG),
     }
     return SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
 
@@ -67,20 +74,36 @@ def connect():
     return session
 
 
-def copy_tables(db):
-    """Make Spark's tables those of a DuckDB connection, by way of Parquet. DuckDB's `main` is Spark's `default`."""
-    spark, folder = classic(), Path(tempfile.mkdtemp(dir=scratch()))
+def drop_tables():
+    spark = classic()
     for (schema,) in spark.sql("SHOW SCHEMAS").collect():
         for row in spark.sql(f"SHOW TABLES IN `{schema}`").collect():
             if not row.isTemporary:
                 spark.sql(f"DROP TABLE `{schema}`.`{row.tableName}`")
+
+
+def copy_tables(db):
+    """Make Spark's tables those of a DuckDB connection. DuckDB's `main` is Spark's `default`."""
+    drop_tables()
     listing = "SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = current_database()"
-    for number, (schema, table) in enumerate(db.execute(listing).fetchall()):
-        path, place = folder / f"{number}.parquet", "default" if schema == "main" else schema
-        db.execute(f"""COPY "{schema}"."{table}" TO '{path}'""")
-        spark.sql(f"CREATE SCHEMA IF NOT EXISTS `{place}`")
-        spark.sql(f"CREATE TABLE `{place}`.`{table}` USING parquet LOCATION '{path}'")
+    for schema, table in db.execute(listing).fetchall():
+        for statement in load_statements(db, schema, table):
+            classic().sql(statement)
+
+
+def load_statements(db, schema, table):
+    """Spark SQL that creates a DuckDB table's twin, by way of Parquet."""
+    path, place = Path(tempfile.mkdtemp(dir=scratch()), "rows.parquet"), "default" if schema == "main" else schema
+    db.execute(f"""COPY "{schema}"."{table}" TO '{path}'""")
+    return f"CREATE SCHEMA IF NOT EXISTS `{place}`", f"CREATE TABLE `{place}`.`{table}` USING parquet LOCATION '{path}'"
 
 
 def running_jobs():
     return list(classic().sparkContext.statusTracker().getActiveJobsIds())
+
+
+def running_for(seconds):
+    """Whether one job stays running for this long, so that it is no mere look at the catalog."""
+    before = set(running_jobs())
+    time.sleep(seconds)
+    return bool(before & set(running_jobs()))

@@ -32,10 +32,9 @@ class Switches:
     lost_after: int | None = None
     """How many more requests are answered before each connection is dropped."""
     ignored_cancels: float = 0
+    polls_fail: bool = False
     proxy_error: bool = False
     """Answer with a body that the SDK cannot parse."""
-    rewrite: dict[str, str] = field(default_factory=dict)
-    """Text to replace in a statement, for what Databricks has and local Spark does not."""
 
 
 @dataclass
@@ -107,7 +106,7 @@ class StandIn(ThreadingHTTPServer):
         if path["chunk"]:
             return 200, statement.chunks[int(path["chunk"])]
         if not path["cancel"]:
-            return 200, statement.reply()
+            return _error(500, "INTERNAL_ERROR", "Oops.") if self.switches.polls_fail else (200, statement.reply())
         self.switches.ignored_cancels -= 1
         if self.switches.ignored_cancels < 0:
             statement.cancelled.set()
@@ -144,10 +143,7 @@ class StandIn(ThreadingHTTPServer):
 
 
 def _answer(statement, session, switches):
-    sql = statement.sql
-    for old, new in switches.rewrite.items():
-        sql = sql.replace(old, new)
-    frame = session.sql(sql)
+    frame = session.sql(statement.sql)
     fields = frame.schema.fields
     numbered = frame.toDF(*(f"c{n}" for n in range(len(fields))))
     cells = [f"base64(c{n})" if f.dataType.typeName() == "binary" else f"string(c{n})" for n, f in enumerate(fields)]

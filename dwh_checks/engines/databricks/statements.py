@@ -3,10 +3,11 @@
 import re
 import threading
 import time
+from contextlib import suppress
 
 from databricks.sdk import WorkspaceClient, errors
 from databricks.sdk.errors.base import DatabricksError
-from databricks.sdk.service.sql import StatementResponse, StatementState
+from databricks.sdk.service.sql import StatementExecutionAPI, StatementResponse, StatementState
 
 from dwh_checks.engines.protocol import Column, EngineError, Namespace
 from dwh_checks.engines.spark_sql.engine import LostConnection, Reply, short
@@ -32,12 +33,13 @@ def execute(
     reply = api.execute_statement(
         statement, warehouse_id, catalog=catalog, schema=schema, byte_limit=BYTE_LIMIT, wait_timeout="5s"
     )
-    statement_id, pause = reply.statement_id or "", 0.05
-    while reply.status and reply.status.state in _UNFINISHED:
-        if stop.wait(pause):  # a cancel can fail silently, so it is sent until the state changes
+    statement_id = reply.statement_id or ""
+    try:
+        reply = _last_reply(api, reply, stop)
+    except DatabricksError:  # nobody will read the result, so the warehouse should not go on with it
+        with suppress(OSError):
             api.cancel_execution(statement_id)
-            time.sleep(_CANCEL_INTERVAL)
-        reply, pause = api.get_statement(statement_id), min(pause * 1.5, 2.0)
+        raise
     _refuse_failure(reply)
     if not (reply.manifest and reply.manifest.schema and reply.manifest.schema.columns):
         raise EngineError("Databricks answered without the result's columns. Run again.")
@@ -73,6 +75,16 @@ def without_secrets(error: Exception) -> str:
     """The SDK appends the request, token included, to an answer that it cannot parse."""
     text = re.split(r"\s*(?:This is likely a bug in the Databricks SDK|Request log:|Config: )", str(error))[0]
     return short(re.sub(r"(?i)\bBearer\s+\S+|\bdapi[\w-]+", "***", text))
+
+
+def _last_reply(api: StatementExecutionAPI, reply: StatementResponse, stop: threading.Event) -> StatementResponse:
+    statement_id, pause = reply.statement_id or "", 0.05
+    while reply.status and reply.status.state in _UNFINISHED:
+        if stop.wait(pause):  # a cancel can fail silently, so it is sent until the state changes
+            api.cancel_execution(statement_id)
+            time.sleep(_CANCEL_INTERVAL)
+        reply, pause = api.get_statement(statement_id), min(pause * 1.5, 2.0)
+    return reply
 
 
 def _refuse_failure(reply: StatementResponse) -> None:

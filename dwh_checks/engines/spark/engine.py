@@ -3,7 +3,7 @@
 import copy
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -14,6 +14,8 @@ from dwh_checks.engines.protocol import Column, EngineError, Namespace
 from dwh_checks.engines.spark_sql.engine import LostConnection, Reply, SparkSqlEngine, short
 from dwh_checks.engines.spark_sql.supervisor import THREAD_NAME
 from dwh_checks.suite.query import quote
+
+TagCall = Callable[[str], object]
 
 _LOST = ("StatusCode.UNAVAILABLE", "RETRIES_EXCEEDED", "NO_ACTIVE_SESSION", "stopped SparkContext", "INVALID_HANDLE")
 
@@ -41,7 +43,7 @@ class SparkEngine(SparkSqlEngine):
         return self._ask(find)
 
     def _execute(self, statement: str, namespace: Namespace | None, stop: threading.Event) -> Reply:
-        with self._session_in(namespace) as session, _interrupted(session, stop):
+        with self._session_in(namespace) as session, _interrupted(stop, *self._tagging(session)):
             frame = session.sql(statement)
             columns = [Column(field.name, _spelling(field.dataType)) for field in frame.schema]
             return columns, [text for (text,) in frame.select(frame.columns[0]).collect()]
@@ -52,6 +54,12 @@ class SparkEngine(SparkSqlEngine):
         if isinstance(error, OSError) or "Network" in type(error).__name__ or any(sign in text for sign in _LOST):
             return LostConnection("Spark does not answer. Check that it is running and can be reached, then run again.")
         return EngineError(short(text))
+
+    def _tagging(self, session: Any) -> tuple[TagCall, TagCall]:
+        """A classic session's own `interruptTag` finds a tag only from the thread that added it."""
+        if self._is_connect:
+            return session.addTag, session.interruptTag
+        return session.sparkContext.addJobTag, session.sparkContext.cancelJobsWithTag
 
     @contextmanager
     def _session_in(self, namespace: Namespace | None) -> Iterator[Any]:
@@ -77,7 +85,7 @@ class SparkEngine(SparkSqlEngine):
 
 
 @contextmanager
-def _interrupted(session: Any, stop: threading.Event) -> Iterator[None]:
+def _interrupted(stop: threading.Event, add_tag: TagCall, interrupt: TagCall) -> Iterator[None]:
     """Interrupts this thread's jobs again and again once `stop` is set, because one query starts several."""
     tag, done = f"dwh_checks-{uuid.uuid4()}", threading.Event()
 
@@ -85,10 +93,10 @@ def _interrupted(session: Any, stop: threading.Event) -> Iterator[None]:
         stop.wait()
         while not done.is_set():
             with suppress(Exception):
-                session.interruptTag(tag)
+                interrupt(tag)
             done.wait(0.1)
 
-    session.addTag(tag)  # tags belong to a thread, and this one ends with the statement
+    add_tag(tag)  # tags belong to a thread, and this one ends with the statement
     threading.Thread(target=watch, daemon=True).start()
     try:
         yield

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,6 +24,8 @@ _LOCAL = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0
 
 @contextmanager
 def open_spark(url: str) -> Iterator[Engine]:
+    # No row passes through pandas, and a server that does not answer gets a message of ours.
+    warnings.filterwarnings("ignore", r"PySpark does not yet fully support pandas|\[RETRIES_EXCEEDED")
     try:
         session = _connect(url) if url.startswith("sc://") else _start(url, SparkSession.builder)
     except EngineError:
@@ -42,7 +45,8 @@ def _connect(url: str) -> Any:
         from pyspark.sql.connect.client.retries import DefaultPolicy
         from pyspark.sql.connect.session import SparkSession
     session = SparkSession(url)
-    session.client.set_retry_policies([DefaultPolicy(max_retries=4)])  # 4 seconds, where the default is 10 minutes
+    # Seconds, where the default is 10 minutes.
+    session.client.set_retry_policies([DefaultPolicy(max_retries=4, backoff_multiplier=3)])
     return session
 
 

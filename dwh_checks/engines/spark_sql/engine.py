@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from dwh_checks.engines.protocol import Column, EngineError, Namespace, Rows
+from dwh_checks.engines.protocol import Column, EngineError, Namespace, Rows, TimeLimitError
 from dwh_checks.engines.spark_sql.supervisor import Supervisor
 from dwh_checks.engines.spark_sql.values import as_json, read_row
 from dwh_checks.suite.query import Query, quote, text_literal
@@ -24,6 +24,9 @@ METADATA_TIMEOUT = 900.0
 """Seconds for a statement that reads no rows. The first one may have to wait for a warehouse to start."""
 
 _MAX_MESSAGE_LENGTH = 600
+_END_OF_CAUSE = re.compile(
+    r"SQLSTATE: |; line \d+ pos \d+|\n\s*(?:== SQL|JVM stacktrace|at [\w$.]+\(|To tolerate the error on drop)"
+)
 _OUT_OF_SIGHT = ("TABLE_OR_VIEW_NOT_FOUND", "SCHEMA_NOT_FOUND", "INSUFFICIENT_PERMISSIONS")
 
 
@@ -41,7 +44,11 @@ class SparkSqlEngine(ABC):
         self._lost: str | None = None
         self._snapshots: dict[tuple[str, str], str] = {}
         where = "SELECT current_catalog(), current_database(), version() FROM VALUES (1)"
-        catalog, schema, version = self.fetch(where, 1, METADATA_TIMEOUT).values[0]
+        try:
+            catalog, schema, version = self.fetch(where, 1, METADATA_TIMEOUT).values[0]
+        except TimeLimitError:
+            cure = "Check that it can start and has capacity, then run again."
+            raise EngineError(f"{source} gave no first answer in {METADATA_TIMEOUT / 60:g} minutes. {cure}") from None
         self.name, self.source = f"{product} {version.partition(' ')[0]}", source
         self.catalog: str | None = catalog
         self.default_schema: str = schema or "default"
@@ -137,7 +144,7 @@ def short(message: str) -> str:
     >>> short("[DIVIDE_BY_ZERO] Division by zero. SQLSTATE: 22012\\n== SQL (line 2, position 8) ==\\nSELECT 1 / 0")
     '[DIVIDE_BY_ZERO] Division by zero.'
     """
-    text = re.split(r"\s*SQLSTATE: |\n\s*(?:== SQL|JVM stacktrace|at [\w$.]+\()|; line \d+ pos \d+", message)[0].strip()
+    text = _END_OF_CAUSE.split(message)[0].strip()
     return text if len(text) <= _MAX_MESSAGE_LENGTH else f"{text[:_MAX_MESSAGE_LENGTH]}…"
 
 

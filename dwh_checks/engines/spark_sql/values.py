@@ -7,7 +7,7 @@ import json
 from base64 import b64decode
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -19,7 +19,7 @@ from dwh_checks.engines.protocol import Column, EngineError
 
 _Type = exp.DataType.Type
 _TIME = "yyyy-MM-dd HH:mm:ss.SSSSSS"
-_OPTIONS = f"map('ignoreNullFields', 'false', 'timestampFormat', '{_TIME}XXXXX', 'timestampNTZFormat', '{_TIME}')"
+_OPTIONS = f"`map`('ignoreNullFields', 'false', 'timestampFormat', '{_TIME}XXXXX', 'timestampNTZFormat', '{_TIME}')"
 _READERS: dict[object, Callable[[Any], Any]] = {
     **dict.fromkeys((_Type.TINYINT, _Type.SMALLINT, _Type.INT, _Type.BIGINT), int),
     **dict.fromkeys((_Type.TIMESTAMPTZ, _Type.TIMESTAMPNTZ), datetime.fromisoformat),
@@ -28,8 +28,13 @@ _READERS: dict[object, Callable[[Any], Any]] = {
     _Type.DECIMAL: Decimal,
     _Type.BOOLEAN: lambda value: value in (True, "true"),
     _Type.BINARY: lambda text: b64decode(text, validate=True),
-    # As the key of a map, a date is written as its number of days.
-    _Type.DATE: lambda text: date(1970, 1, 1) + timedelta(int(text)) if text.isdigit() else date.fromisoformat(text),
+    _Type.DATE: date.fromisoformat,
+}
+# As the key of a map, a date or a time is written as its distance from 1970.
+_KEY_READERS = _READERS | {
+    _Type.DATE: lambda text: date(1970, 1, 1) + timedelta(days=int(text)),
+    _Type.TIMESTAMPTZ: lambda text: datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=int(text)),
+    _Type.TIMESTAMPNTZ: lambda text: datetime(1970, 1, 1) + timedelta(microseconds=int(text)),
 }
 
 
@@ -38,7 +43,8 @@ class _Pairs(list[tuple[str, Any]]):
 
 
 def as_json(select_list: str) -> str:
-    return f"to_json(struct({select_list}), {_OPTIONS})"
+    """After a bare `struct` or `map`, Spark's lexer would no longer take >> for a shift."""
+    return f"to_json(`struct`({select_list}), {_OPTIONS})"
 
 
 def read_row(text: str, columns: Sequence[Column]) -> tuple[Any, ...]:
@@ -62,7 +68,7 @@ def _type(text: str) -> exp.Expr | None:
         return None
 
 
-def _value(value: Any, kind: exp.Expr | None) -> Any:
+def _value(value: Any, kind: exp.Expr | None, is_key: bool = False) -> Any:
     if isinstance(kind, exp.ColumnDef):
         kind = kind.kind
     name, parts = (kind.this, kind.expressions) if kind else (None, [])
@@ -70,10 +76,10 @@ def _value(value: Any, kind: exp.Expr | None) -> Any:
         if name == _Type.STRUCT and len(parts) == len(value):
             return {key: _value(item, part) for (key, item), part in zip(value, parts, strict=True)}
         keys, items = parts if name == _Type.MAP and parts else (None, None)
-        return {_value(key, keys): _value(item, items) for key, item in value}
+        return {_value(key, keys, is_key=True): _value(item, items) for key, item in value}
     if isinstance(value, list):
         return [_value(item, parts[0] if parts else None) for item in value]
     if value is not None and name in _READERS:
         with suppress(ValueError, OverflowError):  # beyond Python's range, the text stands
-            return _READERS[name](value)
+            return (_KEY_READERS if is_key else _READERS)[name](value)
     return value
