@@ -17,7 +17,7 @@ def table_asset(table: str) -> dg.AssetsDefinition:
         key=table.split("."),
         deps=[dg.AssetKey(source.split(".")) for source in SOURCES[table]],
         description=load_query(table).splitlines()[0].removeprefix("-- "),
-        group_name=table.partition(".")[0],
+        group_name="shop",
         kinds={"duckdb"},
         automation_condition=dg.AutomationCondition.eager() & upstream_checks_passed() if table == MART else None,
     )

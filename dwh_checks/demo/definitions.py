@@ -38,5 +38,10 @@ def defs() -> dg.Definitions:
         executor=dg.in_process_executor,  # A DuckDB file has one writer, so a process for each step gains nothing.
     )
     return with_sql_checks(
-        shop, "sql", schedule="30 5 * * * Europe/Zurich", alerts=to_log_file, reports=OUTPUT / "reports"
+        shop,
+        "sql",
+        schedule="30 5 * * * Europe/Zurich",
+        alerts=to_log_file,
+        reports=OUTPUT / "reports",
+        drill_declared_faults=True,
     )

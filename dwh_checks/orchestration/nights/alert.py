@@ -86,6 +86,7 @@ def alert_for(outcome: Outcome, ui_url: str) -> Alert | None:
         *errors[:FAILURES_SHOWN],
         *(_failure(bound, result, ui_url) for bound, result in failures[:FAILURES_SHOWN]),
         _listing("Also failed", [result.name for _, result in failures[FAILURES_SHOWN:]]),
+        "To release what is held, correct the data and load the tables again." * bool(held and failures),
     ]
     text = printable("\n\n".join(filter(None, blocks)), keep="\n")
     return Alert(printable(subject), text, url, run.run_id, [result for _, result in failures], held)

@@ -27,7 +27,7 @@ def deleted_checks(project: Project) -> dg.Definitions:
 
     @dg.sensor(
         name=project.named("deleted_check_sensor"),
-        job=job,
+        job_name=job.name,
         default_status=dg.DefaultSensorStatus.RUNNING,
         description="Notices when a SQL check that ran before is gone.",
     )

@@ -1,6 +1,5 @@
 """`checks_proven`, which shows an asset's stored proofs. It is green or yellow, and holds nothing."""
 
-from dataclasses import replace
 from functools import partial
 
 import dagster as dg
@@ -8,15 +7,24 @@ import dagster as dg
 from dwh_checks.orchestration import markdown
 from dwh_checks.orchestration.metadata import table
 from dwh_checks.orchestration.project import Project
-from dwh_checks.orchestration.proofs.store import Finding, Proofs, Target, fault_name, load_proofs, masking_of
+from dwh_checks.orchestration.proofs.store import (
+    Finding,
+    Proofs,
+    Target,
+    fault_name,
+    load_proofs,
+    masking_of,
+    verdicts_only,
+)
 from dwh_checks.orchestration.steps import Rider
 from dwh_checks.reports.values import printable
 from dwh_checks.suite.check import Check
 
 NAMES_SHOWN = 10
 DESCRIPTION = (
-    "Each SQL check on this asset went red when a drill planted a fault, in a query and never in the table. "
-    "Yellow means that a check may stay green on bad data. It says nothing about today's data, and holds nothing."
+    "Green means that each SQL check on this asset went red when a drill planted a fault, in a query and never in "
+    "the table. Yellow means that a check may stay green on bad data. It says nothing about today's data, and holds "
+    "nothing. Executing it repeats the last drill's result. To drill now, launch the job `sql_drills`."
 )
 
 
@@ -35,7 +43,7 @@ def proof_rider(project: Project, target: Target) -> Rider:
 def _recall(project: Project, target: Target, context: dg.OpExecutionContext) -> dg.AssetCheckEvaluation | None:
     try:
         if proofs := load_proofs(context.instance, [target]).get(target):
-            return proof_evaluation(project, target, proofs, masking_of(project.settings_now(context.instance)))
+            return proof_evaluation(project, target, proofs, masking_of(project, target, context.instance))
     except Exception as error:  # It would fail the step, and so hold the table's children.
         context.log.warning(f"The proofs of {target.name} could not be read: {error}")
     return None
@@ -46,14 +54,17 @@ def proof_evaluation(project: Project, target: Target, proofs: Proofs, masking: 
     fingerprints = {fault_name(fault, project): fault.fingerprint for fault in target.faults}
     faults = {name: _of_fault(proofs.faults.get(name), fingerprint) for name, fingerprint in fingerprints.items()}
     survivors = proofs.survivors
-    if masking != proofs.masking:  # The texts may quote a column that has been masked since.
-        checks, faults, survivors = _verdicts_only(checks), _verdicts_only(faults), []
+    if masking != proofs.masking:
+        checks, faults, survivors = verdicts_only(checks), verdicts_only(faults), []
     proven = sum(finding.verdict == "proven" for finding in checks.values())
     doubts = [f"{name} ({finding.verdict})" for name, finding in (checks | faults).items() if finding.needs_work]
     summary = f"{proven:,} of {len(checks):,} proven."
     if doubts:
         more = len(doubts) - NAMES_SHOWN
         summary += f" Needs work: {', '.join(doubts[:NAMES_SHOWN])}{f' and {more:,} more' * (more > 0)}."
+        summary += " The data was failing checks at the time, so the drill is repeated once they pass." * bool(
+            proofs.red
+        )
     files = (f"{markdown.text(each['file_name'])}\n\n{markdown.sql(each['check_file'])}" for each in survivors)
     metadata = {
         "proofs": table(
@@ -69,7 +80,7 @@ def proof_evaluation(project: Project, target: Target, proofs: Proofs, masking: 
         "survivors": table(
             [{"fault": each["fault"], "where": each["place"], "check to add": each["file_name"]} for each in survivors]
         ),
-        "checks_to_add": dg.MetadataValue.md("\n\n".join(files)) if survivors else None,
+        "survivors_sql": dg.MetadataValue.md("\n\n".join(files)) if survivors else None,
         "notes": printable(" ".join(proofs.notes)) or None,
         "drilled_at": dg.MetadataValue.timestamp(proofs.drilled_at),
     }
@@ -99,7 +110,3 @@ def _of_fault(finding: Finding | None, fingerprint: str) -> Finding:
     if finding and finding.needs_work:
         return Finding(fingerprint, f"{finding.verdict}, and changed since", True, hint=hint)
     return Finding(fingerprint, "not planted", False, hint=hint)
-
-
-def _verdicts_only(findings: dict[str, Finding]) -> dict[str, Finding]:
-    return {name: replace(finding, fault="", flagged_row="", hint="") for name, finding in findings.items()}

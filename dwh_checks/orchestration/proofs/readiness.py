@@ -36,6 +36,15 @@ def ready_checks(target: Target, loaded: Set[dg.AssetKey]) -> list[BoundCheck]:
     return [bound for bound in target.checks if assets_read(bound) <= loaded]
 
 
+def red_checks(instance: dg.DagsterInstance, keys: Set[dg.AssetCheckKey]) -> list[str]:
+    """Those whose latest result is not a pass."""
+    if not keys:
+        return []
+    summaries = instance.event_log_storage.get_asset_check_summary_records(list(keys))
+    latest = ((key, summary.last_completed_check_execution_record) for key, summary in summaries.items())
+    return sorted(key.to_user_string() for key, record in latest if record and record.status.value == "FAILED")
+
+
 def unfinished_runs(instance: dg.DagsterInstance, job_name: str | None = None) -> list[dg.DagsterRun]:
     """Those under way come apart from those in the queue, so that a long queue cannot hide them."""
     since = datetime.now(UTC) - GIVEN_UP_AFTER

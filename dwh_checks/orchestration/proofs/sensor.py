@@ -13,6 +13,7 @@ from dwh_checks.orchestration.proofs.readiness import (
     assets_read,
     loaded_assets,
     ready_checks,
+    red_checks,
     unfinished_runs,
 )
 from dwh_checks.orchestration.proofs.store import Proofs, Target, fault_name, load_proofs, masking_of
@@ -27,24 +28,28 @@ def drill_sensor(
     if not isinstance(max_age, timedelta) or max_age <= timedelta():
         raise dg.DagsterInvalidDefinitionError(f"proof_max_age is {max_age!r}. Give a time, as in timedelta(days=7).")
 
-    def is_due(target: Target, ready: Sequence[BoundCheck], proofs: Proofs | None, masking: str) -> bool:
+    def is_due(
+        target: Target, ready: Sequence[BoundCheck], proofs: Proofs | None, instance: dg.DagsterInstance
+    ) -> bool:
         if not proofs:
             return True
         faults = {(fault_name(fault, project), fault.fingerprint) for fault in target.faults if declared_faults}
         planted = {(name, finding.fingerprint) for name, finding in proofs.faults.items()}
         drilled = {(name, finding.fingerprint) for name, finding in proofs.checks.items()}
+        were_red = {key for key in target.keys if key.to_user_string() in proofs.red}
         age = timedelta(seconds=time.time() - proofs.drilled_at)
         return (
             not drilled.issuperset((bound.spec.name, bound.check.fingerprint) for bound in ready)
             or not proofs.checks.keys() <= {bound.spec.name for bound in target.checks}
             or (not faults <= planted and not proofs.errors_in_a_row)
-            or proofs.masking != masking
             or age >= (min(max_age, _pause(proofs.errors_in_a_row)) if proofs.errors_in_a_row else max_age)
+            or proofs.masking != masking_of(project, target, instance)
+            or (proofs.needs_work and red_checks(instance, were_red) != proofs.red)
         )
 
     @dg.sensor(
         name=project.named("planted_fault_sensor"),
-        job=job,
+        job_name=job.name,
         default_status=dg.DefaultSensorStatus.RUNNING,
         description="Asks for a drill when a SQL check is new or has changed, or when its proof is old.",
     )
@@ -53,9 +58,8 @@ def drill_sensor(
         if unfinished_runs(instance, job.name):
             return dg.SkipReason("A drill is running.")
         loaded, proofs = loaded_assets(project, instance), load_proofs(instance, targets)
-        masking = masking_of(project.settings_now(instance))
         ready = {target: checks for target in targets if (checks := ready_checks(target, loaded))}
-        if not (due := [each for each, checks in ready.items() if is_due(each, checks, proofs.get(each), masking)]):
+        if not (due := [each for each, checks in ready.items() if is_due(each, checks, proofs.get(each), instance)]):
             waiting = len(project.checks) - sum(map(len, ready.values()))
             return dg.SkipReason(
                 "No drill is due." + f" Checks that wait for a first load: {waiting:,}." * (waiting > 0)

@@ -1,13 +1,12 @@
 """What the last drill found on each asset, as it is kept in Dagster."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import dagster as dg
 
-from dwh_checks.evaluation.settings import Settings
 from dwh_checks.orchestration import stored
 from dwh_checks.orchestration.project import BoundCheck, Project
 from dwh_checks.suite.declared import DeclaredFault
@@ -22,6 +21,8 @@ class Target:
     """Of its `checks_proven`."""
     checks: Sequence[BoundCheck]
     faults: Sequence[DeclaredFault]
+    keys: Set[dg.AssetCheckKey]
+    """Of its checks, and of the others that its faults name."""
 
     @property
     def name(self) -> str:
@@ -45,6 +46,8 @@ class Proofs:
     drilled_at: float
     masking: str
     """A digest of what was masked then."""
+    red: list[str] = field(default_factory=list)
+    """The checks that did not pass then. A drill on broken or empty tables may fail to prove a sound rule."""
     errors_in_a_row: int = 0
     """How many drills, up to this one, could not be run in full."""
     checks: dict[str, Finding] = field(default_factory=dict)
@@ -52,19 +55,24 @@ class Proofs:
     survivors: list[dict[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def needs_work(self) -> bool:
+        return any(finding.needs_work for finding in (*self.checks.values(), *self.faults.values()))
+
 
 def targets_of(project: Project) -> list[Target]:
     by_asset: dict[dg.AssetKey, list[BoundCheck]] = defaultdict(list)
     for bound in project.checks:
         by_asset[bound.asset_key].append(bound)
+    keys = {bound.check: bound.spec.key for bound in project.checks}
     targets = []
     for asset, checks in by_asset.items():
         taken = project.lineage.graph.has(dg.AssetCheckKey(asset, PROOF_CHECK))  # by another suite
         key = dg.AssetCheckKey(asset, project.named(PROOF_CHECK) if taken else PROOF_CHECK)
         own = {bound.check for bound in checks}
-        targets.append(
-            Target(key, checks, [fault for fault in project.suite.faults if own.intersection(fault.caught_by)])
-        )
+        faults = [fault for fault in project.suite.faults if own.intersection(fault.caught_by)]
+        named = own.union(*(fault.caught_by for fault in faults))
+        targets.append(Target(key, checks, faults, {keys[check] for check in named if check in keys}))
     return targets
 
 
@@ -72,7 +80,13 @@ def fault_name(fault: DeclaredFault, project: Project) -> str:
     return fault.path.relative_to(project.suite.folder).as_posix()
 
 
-def masking_of(settings: Settings) -> str:
+def verdicts_only(findings: dict[str, Finding]) -> dict[str, Finding]:
+    """Without the texts, which may quote a column that has been masked since."""
+    return {name: replace(finding, fault="", flagged_row="", hint="") for name, finding in findings.items()}
+
+
+def masking_of(project: Project, target: Target, instance: dg.DagsterInstance) -> str:
+    settings = project.settings_now(instance, target.checks)
     return stored.digest((sorted(set(settings.mask)), settings.sample_size == 0))
 
 

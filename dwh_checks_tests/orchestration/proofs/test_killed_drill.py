@@ -17,8 +17,8 @@ from dwh_checks import with_sql_checks
 from dwh_checks.drills import runner
 
 database, sql_dir, tags = sys.argv[1:]
-prove = runner.prove
-runner.prove = lambda *given: (prove(*given), os.kill(os.getpid(), signal.SIGKILL))
+drill = runner.drill
+runner.drill = lambda *given, **options: (drill(*given, **options), os.kill(os.getpid(), signal.SIGKILL))
 defs = dg.Definitions(assets=[dg.AssetSpec(["gold", "a"])], resources={"duckdb": DuckDBResource(database=database)})
 job = with_sql_checks(defs, sql_dir).resolve_job_def("sql_drills")
 job.execute_in_process(instance=dg.DagsterInstance.get(), tags=json.loads(tags))

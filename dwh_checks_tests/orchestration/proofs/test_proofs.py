@@ -5,6 +5,7 @@ import dagster as dg
 import pytest
 
 from dwh_checks import with_sql_checks
+from dwh_checks.drills import runner
 from dwh_checks.orchestration.proofs import readiness
 
 from ..daemon import Daemon
@@ -55,7 +56,7 @@ def test_a_new_check_is_drilled_once_its_table_exists_and_then_left_alone(daemon
     assert (row["check"], row["proof"]) == ("a_positive", "proven")
     assert "id = " in row["planted fault"]
     assert "gold.a.id" in [row["where"] for row in drill.rows("checks_proven", "survivors")]
-    assert "SELECT" in drill.metadata("checks_proven")["checks_to_add"]
+    assert "SELECT" in drill.metadata("checks_proven")["survivors_sql"]
     assert shop.path.read_bytes() == before
     assert not daemon.tick(SENSOR)
 
@@ -64,7 +65,7 @@ def test_a_load_repeats_the_proof_with_no_step_and_no_drill_and_yellow_holds_not
     deploy(DEAD, [table("gold.a", ROWS), table("gold.b", deps=["gold.a"])])
     daemon.launch()
     daemon.tick(SENSOR)
-    monkeypatch.setattr("dwh_checks.drills.runner.drill", None)
+    monkeypatch.setattr("dwh_checks.orchestration.proofs.job.save_proofs", None)
     load = daemon.launch()
     assert load.success and load.built == {"gold.a", "gold.b"}
     assert len(load.steps) == 3
@@ -163,7 +164,7 @@ def test_a_crashed_drill_is_retried_at_once_and_then_with_pauses(daemon, deploy,
     deploy(LIVE)
     daemon.launch()
     with monkeypatch.context() as patch:
-        patch.setattr("dwh_checks.drills.runner.drill", None)
+        patch.setattr("dwh_checks.orchestration.proofs.job.save_proofs", None)
         assert not daemon.tick(SENSOR).success
         assert not daemon.tick(SENSOR).success
     assert not daemon.tick(SENSOR)
@@ -187,6 +188,35 @@ def test_a_missing_warehouse_is_yellow_and_retried_and_fails_only_a_run_that_a_p
     away.rename(shop.path)
     later(minutes=21)
     assert daemon.tick(SENSOR).passed == {"checks_proven": True}
+
+
+def test_a_check_that_breaks_the_drill_costs_no_other_asset_its_proof(daemon, deploy, monkeypatch):
+    def drill(suite, checks, *rest, real=runner.drill, **options):
+        if any(check.name == "a_positive" for check in checks):
+            raise ValueError("user7@example.com")
+        return real(suite, checks, *rest, **options)
+
+    deploy(LIVE | {"b_positive": positive("gold.b")}, [table("gold.a", ROWS), table("gold.b", ROWS)])
+    daemon.launch()
+    with monkeypatch.context() as patch:
+        patch.setattr(runner, "drill", drill)
+        a, b = daemon.tick(SENSOR).evaluations
+    assert (a.passed, b.passed) == (False, True)
+    assert "ValueError" in str(a) and "user7" not in str(a)
+    assert daemon.tick(SENSOR)["checks_proven"].passed
+
+
+def test_a_drill_that_bad_data_spoiled_is_repeated_once_the_data_is_good(daemon, deploy):
+    fault = {"drills/negative.sql": "-- caught_by: a_positive\nUPDATE gold.a SET id = -7 WHERE abs(id) = 7"}
+    deploy(LIVE | fault, [table("gold.a", "SELECT -7 AS id")], drill_declared_faults=True)
+    daemon.launch()
+    assert "repeated once they pass" in daemon.tick(SENSOR)["checks_proven"].description
+    daemon.launch()
+    assert not daemon.tick(SENSOR)
+    deploy({}, drill_declared_faults=True)
+    daemon.launch()
+    assert daemon.tick(SENSOR).passed == {"checks_proven": True}
+    assert not daemon.tick(SENSOR)
 
 
 def test_a_tick_opens_no_warehouse(daemon, deploy, monkeypatch):
@@ -255,7 +285,8 @@ def test_two_suites_on_one_asset_keep_their_proofs_apart(daemon, shop, tmp_path)
 
 
 FORMAT_1 = (
-    '{"format":1,"drilled_at":1798761600.0,"masking":"e6e251545cb4a57c","errors_in_a_row":0,"checks":{"a_positive":'
+    '{"format":1,"drilled_at":1798761600.0,"masking":"e6e251545cb4a57c","red":[],"errors_in_a_row":0,'
+    '"checks":{"a_positive":'
     '{"fingerprint":"cd6bf26d386c","verdict":"proven","needs_work":false,"fault":"set id = -1","flagged_row":"id=-1",'
     '"hint":""}},"faults":{"drills/gone.sql":{"fingerprint":"0","verdict":"caught","needs_work":false,"fault":"",'
     '"flagged_row":"","hint":""}},"survivors":[{"fault":"blank","place":"gold.a.id","file_name":"a_id.sql",'
