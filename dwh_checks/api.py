@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dwh_checks.engines.connections import engine_for
+from dwh_checks.evaluation.masking import refuse_mistyped_masks
 from dwh_checks.evaluation.result import CheckResult
 from dwh_checks.evaluation.runner import evaluate
 from dwh_checks.evaluation.settings import SAMPLE_SIZE, TIMEOUT, Settings
+from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.reports.evidence import write_evidence
 from dwh_checks.suite.loader import load_suite
 
@@ -46,7 +48,10 @@ def run_checks(
         as_of=as_of,
         screens=screens,
     )
-    results = evaluate(load_suite(sql_dir, engine.dialect, dialect).select(select), engine, settings)
+    suite = load_suite(sql_dir, engine.dialect, dialect)
+    checks = suite.select(select, for_evidence=bool(evidence))
+    refuse_mistyped_masks(suite.checks, Warehouse(engine, settings))
+    results = evaluate(checks, engine, settings)
     if evidence:
         write_evidence(evidence, results, engine, as_of)
     return results

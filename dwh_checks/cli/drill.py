@@ -48,7 +48,7 @@ def drill(
         settings = Settings(source.catalog, source.schema, sample_size=sample_size, timeout=timeout, mask=mask)
         suite = load_suite(sql_dir, source.engine_dialect, source.dialect)
         checks = suite.select(select)
-        with source.open() as engine, console.progress("Drilling", len(checks)) as advance:
+        with source.open(suite.checks) as engine, console.progress("Drilling", len(checks)) as advance:
             report = runner.drill(suite, checks, engine, settings, declared=declared, on_step=advance)
         console.say(to_json(drill_json(report)) if as_json else drill_text(report, time.perf_counter() - started))
     sys.exit(_exit_code(report))

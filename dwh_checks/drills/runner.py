@@ -13,6 +13,7 @@ from dwh_checks.drills.search import Search
 from dwh_checks.drills.survivors import survivors_in
 from dwh_checks.drills.trials import rises
 from dwh_checks.engines.protocol import Engine, EngineError
+from dwh_checks.evaluation.masking import refuse_mistyped_masks
 from dwh_checks.evaluation.parallel import each
 from dwh_checks.evaluation.settings import Settings
 from dwh_checks.evaluation.warehouse import Warehouse
@@ -35,6 +36,7 @@ def drill(
     `on_step` is called once for each of the checks.
     """
     warehouse = Warehouse(engine, settings)
+    refuse_mistyped_masks(suite.checks, warehouse)
     prepared = each(warehouse, lambda check: prepare(check, warehouse), checks)
     proofs = _proofs(prepared, warehouse, on_step)
     tables = list(dict.fromkeys(warehouse.locate(proof.check.table) for proof in proofs if not proof.error))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 from math import prod
 
@@ -189,5 +190,11 @@ def _is_named_after(table: TableName, field: Field) -> bool:
 def _bare(name: str, dialect: str) -> str:
     """The name without quotes, where that is safe."""
     plain = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
-    keywords = Dialect.get_or_raise(dialect).tokenizer_class.KEYWORDS
-    return name if plain and name.upper() not in keywords else quote(name, dialect)
+    return name if plain and name.upper() not in _keywords(dialect) else quote(name, dialect)
+
+
+@cache
+def _keywords(dialect: str) -> set[str]:
+    kind = Dialect.get_or_raise(dialect)
+    phrases = (*kind.tokenizer_class.KEYWORDS, *kind.generator_class.RESERVED_KEYWORDS)
+    return {phrase.upper().split()[0] for phrase in phrases}

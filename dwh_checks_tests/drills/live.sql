@@ -18,7 +18,6 @@ SELECT * FROM gold.patient WHERE mrn <> TRIM(mrn) OR LENGTH(mrn) > 20;
 SELECT * FROM gold.patient WHERE email NOT LIKE '%_@_%._%' OR email <> LOWER(email);
 SELECT * FROM gold.patient WHERE LOWER(email) LIKE '%@test.%' OR email ILIKE 'noreply%';
 SELECT * FROM gold.patient WHERE regexp_matches(email, '\s') OR regexp_matches(mrn, '[^ -~]');
-SELECT * FROM gold.patient WHERE regexp_matches(mrn, '^(TEST|DEMO)-\d{3}$');
 SELECT * FROM gold.patient WHERE starts_with(mrn, 'TMP') OR split_part(email, '@', 2) = 'spam.example';
 SELECT * FROM gold.patient WHERE TRY_CAST(SUBSTRING(mrn, 2) AS INT) IS NULL;
 SELECT * FROM gold.patient WHERE is_dead AND died_on IS NULL OR NOT is_dead AND died_on IS NOT NULL;

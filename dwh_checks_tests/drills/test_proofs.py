@@ -143,7 +143,8 @@ def test_a_tolerance_that_cannot_be_exceeded_is_unproven(text, prove):
 def test_a_fault_that_breaks_a_constraint_is_dropped(rule, prove, clinic):
     clinic.execute("""
         CREATE TABLE gold.room (id INT PRIMARY KEY);
-        CREATE TABLE gold.bed (id INT PRIMARY KEY, price INT NOT NULL CHECK (price >= 0), room INT REFERENCES gold.room);
+        CREATE TABLE gold.bed (id INT PRIMARY KEY, price INT NOT NULL CHECK (price >= 0),
+                               room INT REFERENCES gold.room);
         INSERT INTO gold.room VALUES (1), (2);
         INSERT INTO gold.bed VALUES (1, 5, 1), (2, 6, 2)
     """)

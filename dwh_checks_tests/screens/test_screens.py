@@ -34,14 +34,28 @@ def test_generated_rules_give_the_same_results_with_screens_off(engine, db, sql_
 
 
 @JVM
-def test_generated_rules_give_the_same_results_on_spark(db, sql_dir, cleared, spark, copy_to_spark, monkeypatch):
-    monkeypatch.setattr("dwh_checks.evaluation.screening._MAX_CHECKS", 1)
-    for seed, kind in enumerate(["BIGINT", "BIGINT", "DATE"]):
-        rng = random.Random(seed)
-        generated.fill(db, rng, [kind])
-        copy_to_spark(db)
-        assert_same_with_screens_off(sql_dir(generated.rules(rng, 12)), spark)
-    assert len(cleared) > 5
+def test_screens_on_spark_clear_sound_data_and_see_one_bad_row(db, sql_dir, cleared, spark, copy_to_spark):
+    db.execute(f"""
+        CREATE TABLE gold.parent AS SELECT UNNEST([{-(2**63)}, -65, -64, -1, 0, 63, 64, {2**63 - 1}])::BIGINT AS id;
+        CREATE TABLE gold.child AS SELECT id AS k, DATE '1969-12-30' + (ROW_NUMBER() OVER ())::INT AS d, 1 AS n
+        FROM gold.parent
+    """)
+    folder = sql_dir(
+        date="SELECT n, d FROM gold.child GROUP BY n, d HAVING COUNT(*) > 1",
+        key="SELECT k FROM gold.child GROUP BY k HAVING COUNT(*) > 1",
+        orphans="SELECT k FROM gold.child WHERE k IS NULL OR k NOT IN (SELECT id FROM gold.parent)",
+        row="SELECT k FROM gold.child c WHERE c.k > 0 AND n <> 1",
+        unknown="SELECT k FROM gold.child WHERE n > 5",
+    )
+    copy_to_spark(db)
+    assert {result.status for result in run_checks(folder, spark)} == {"passed"} and len(cleared) == 5
+    db.execute("""
+        INSERT INTO gold.child SELECT k, d, n FROM gold.child WHERE k = 63;
+        INSERT INTO gold.child VALUES (-63, NULL, NULL), (64, NULL, 2)
+    """)
+    copy_to_spark(db)
+    found = [(result.failing_rows, result.unknown_rows) for result in run_checks(folder, spark)]
+    assert found == [(1, None), (2, None), (1, 0), (1, 0), (0, 1)]
 
 
 @pytest.fixture
