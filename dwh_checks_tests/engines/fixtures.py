@@ -58,7 +58,7 @@ def one_table(spark):
 @pytest.fixture
 def stand_in():
     """With no switch set and no statement counted. `stand_in.engine()` is a connection for `run_checks`."""
-    server = _stand_in()
+    server = shared_stand_in()
     server.reset()
     yield server
     server.reset()
@@ -71,12 +71,12 @@ def engine_named():
     @functools.cache
     def engine(name):
         if name == "databricks":
-            return _stand_in().engine()
+            return shared_stand_in().engine()
         return engine_for({"spark": local_spark.classic, "connect": local_spark.connect}[name]())
 
     return engine
 
 
 @functools.cache
-def _stand_in():
+def shared_stand_in():
     return StandIn(local_spark.classic())

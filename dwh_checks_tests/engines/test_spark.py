@@ -134,6 +134,13 @@ def test_the_command_starts_a_local_spark_and_prints_json_alone(sql_dir, tmp_pat
     assert not (tmp_path / "metastore_db").exists()
 
 
+def test_the_command_leaves_a_session_open_that_its_url_names(spark_connect, sql_dir):
+    url = f"{local_spark.connect_url()}/;session_id={spark_connect.session_id}"
+    process = command("run", sql_dir(rule="SELECT * FROM gold.t WHERE id < 0"), "--spark", url)
+    process.communicate()
+    assert (process.returncode, spark_connect.range(3).count()) == (0, 3)
+
+
 def test_a_connect_server_that_does_not_answer_is_an_error_without_its_token(sql_dir):
     url = f"sc://127.0.0.1:{local_spark.free_port()}/;token=secret-token"
     process = command("run", sql_dir(rule="SELECT * FROM gold.t"), "--spark", url)

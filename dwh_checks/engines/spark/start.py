@@ -45,6 +45,7 @@ def _connect(url: str) -> Any:
         from pyspark.sql.connect.client.retries import DefaultPolicy
         from pyspark.sql.connect.session import SparkSession
     session = SparkSession(url)
+    session.release_session_on_close = ";session_id=" not in url  # such a session is someone else's
     # Seconds, where the default is 10 minutes.
     session.client.set_retry_policies([DefaultPolicy(max_retries=4, backoff_multiplier=3)])
     return session
