@@ -69,6 +69,7 @@ def shop(db):
     return db
 
 
+BLANK = "INSERT INTO gold.child (k) VALUES (NULL)"
 ORPHAN, TWIN = "INSERT INTO gold.child VALUES (1000, 0, 'new', NULL)", "INSERT INTO gold.child FROM gold.child LIMIT 1"
 
 
@@ -83,7 +84,10 @@ ORPHAN, TWIN = "INSERT INTO gold.child VALUES (1000, 0, 'new', NULL)", "INSERT I
         ("SELECT k FROM gold.child WHERE k IS NULL OR k NOT IN (SELECT gapped FROM gold.parent)", ORPHAN),
         ("SELECT k FROM gold.child LEFT JOIN gold.parent ON gapped = k WHERE gapped IS NULL AND k IS NOT NULL", ORPHAN),
         ("SELECT k FROM gold.child ANTI JOIN gold.parent ON id = k", "UPDATE gold.parent SET id = 4 WHERE id = 3"),
-        ("SELECT k FROM gold.child ANTI JOIN gold.parent ON gapped = k", "INSERT INTO gold.child (k) VALUES (NULL)"),
+        ("SELECT k FROM gold.child ANTI JOIN gold.parent ON gapped = k", BLANK),
+        ("SELECT k FROM gold.child ANTI JOIN gold.parent ON id = k", BLANK),
+        ("SELECT k FROM gold.child ANTI JOIN gold.parent ON id = k", "INSERT INTO gold.child (k) VALUES (-1)"),
+        ("SELECT k FROM gold.child LEFT JOIN gold.parent ON id = k WHERE v IS NULL", BLANK),
         (
             "SELECT k FROM gold.child JOIN gold.parent ON id = k WHERE n > v + 1",
             "UPDATE gold.child SET n = 9 WHERE s = 'k98'",
