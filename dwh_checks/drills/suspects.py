@@ -183,8 +183,8 @@ def _refers(field: Field, key: Field, is_first: bool) -> bool:
 
 
 def _is_named_after(table: TableName, field: Field) -> bool:
-    thing = field.name.lower().rpartition("_")[0]
-    return len(thing) > 2 and re.search(rf"(^|_){re.escape(thing)}(e?s)?$", table.name.lower()) is not None
+    thing = re.fullmatch(r"(\w{3,})_(id|key|sk|uuid|ref)", field.name.lower())
+    return bool(thing and re.search(rf"(^|_){thing[1]}(e?s)?$", table.name.lower()))
 
 
 def _bare(name: str, dialect: str) -> str:
