@@ -2,8 +2,10 @@ import os
 
 import duckdb
 import pytest
+from click.testing import CliRunner
 
 from dwh_checks import run_checks
+from dwh_checks.cli import main
 
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 os.environ["DO_NOT_TRACK"] = "1"
@@ -43,3 +45,24 @@ def run_one(sql_dir, db):
         return result
 
     return run
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Run `dwh-checks` in this process, from the test's folder."""
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments, **options: CliRunner().invoke(
+        main, list(map(str, arguments)), catch_exceptions=False, **options
+    )
+
+
+@pytest.fixture
+def duckdb_file(tmp_path):
+    """Run statements on `warehouse.duckdb` in the test's folder, and return its path."""
+
+    def build(statements):
+        with duckdb.connect(path := tmp_path / "warehouse.duckdb") as connection:
+            connection.execute(statements)
+        return path
+
+    return build

@@ -23,7 +23,8 @@ def say(text: str, err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
     encoding = getattr(stream, "encoding", None) or "utf-8"
     try:
-        click.echo(text.encode(encoding, "backslashreplace").decode(encoding), err=err)
+        click.echo(text.encode(encoding, "backslashreplace").decode(encoding), err=err, nl=False)
+        click.echo(err=err)  # unbuffered Python overlooks a write that is cut short, but not the next one
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python would try again as it exits
         if not (err or isinstance(error, BrokenPipeError)):

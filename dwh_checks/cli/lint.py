@@ -58,7 +58,7 @@ def lint(sql_dir: Path, source: Source, expect: Path | None, update: bool) -> No
 
 
 def _unbound(checks: Sequence[Check], source: Source) -> list[Problem]:
-    with source.open() as engine:
+    with source.open(checks) as engine:
         warehouse = Warehouse(engine, Settings(source.catalog, source.schema))
         runnable = [check for check in checks if not check.untranslatable]
         return list(filter(None, each(warehouse, lambda check: binding_problem(check, warehouse), runnable)))

@@ -68,7 +68,7 @@ def run(
             if expect and (gone := expected.missing(expect, suite.checks)):
                 raise SuiteError(gone)
             checks = suite.select(select, for_evidence=bool(evidence))
-            with source.open() as engine, console.progress("Checking", len(checks)) as advance:
+            with source.open(suite.checks) as engine, console.progress("Checking", len(checks)) as advance:
                 refuse_mistyped_masks(suite.checks, Warehouse(engine, settings))
                 results = evaluate(checks, engine, settings, advance)
         statuses = {result.status for result in results}

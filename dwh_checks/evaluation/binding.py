@@ -3,8 +3,7 @@
 import re
 
 from dwh_checks.engines.protocol import EngineError
-from dwh_checks.evaluation import masking
-from dwh_checks.evaluation.judge import refuse_shadowing_lists
+from dwh_checks.evaluation.misnamed import refuse_misnamed
 from dwh_checks.evaluation.result import CannotJudge
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
@@ -16,14 +15,17 @@ def binding_problem(check: Check, warehouse: Warehouse) -> Problem | None:
     try:
         returned = {column.name.lower() for column in warehouse.result_columns(warehouse.resolve(check.query, check))}
         columns = {column.name.lower() for column in warehouse.columns(check.table)}
-        refuse_shadowing_lists(check, warehouse)
-        masking.refuse_unknown_masks(check, warehouse)
+        refuse_misnamed(check, warehouse)
     except EngineError as error:
         warehouse.row("SELECT 1")  # a lost connection is not the file's fault
         cause = " ".join(str(error).split("\n\n")[0].split())
-        return Problem(check.path, _line_named(check, cause), cause, "Correct the SQL, or the catalog and schema.")
+        line = check.query.syntax_error.line if check.query.syntax_error else _line_named(check, cause)
+        return Problem(check.path, line, cause, "Correct the SQL, or the catalog and schema.")
     except CannotJudge as reason:
-        return Problem(check.path, _line_named(check, str(reason)), str(reason), "")
+        masked = [name for name in check.mask if f"names {name}," in str(reason)]
+        return Problem(
+            check.path, _line_of(check, masked[0]) if masked else _line_named(check, str(reason)), str(reason), ""
+        )
     in_examples = [name for row in (*check.good, *check.bad) for name, _ in row.values]
     for name in (*check.group_by, *check.partition_by, *in_examples):
         if name.lower() not in columns:

@@ -9,6 +9,7 @@ from dwh_checks.engines.protocol import EngineError
 from dwh_checks.evaluation import masking
 from dwh_checks.evaluation.examples import verify_examples
 from dwh_checks.evaluation.groups import judge_groups
+from dwh_checks.evaluation.misnamed import refuse_misnamed
 from dwh_checks.evaluation.result import CannotJudge, CheckResult, GroupResult, Row, Status
 from dwh_checks.evaluation.row_numbers import numbered
 from dwh_checks.evaluation.samples import FailingRows, as_rows
@@ -17,7 +18,6 @@ from dwh_checks.evaluation.verdict import rows, verdict
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.nulls import with_nulls_passing
-from dwh_checks.suite.tables import TableName
 
 _BUFFERED_ROWS = 10_000
 
@@ -46,7 +46,9 @@ def judge(check: Check, warehouse: Warehouse, *, cleared: bool = False) -> Check
     except CannotJudge as reason:
         result = CheckResult(check, Status.ERROR, str(reason))
     except EngineError as error:
-        result = CheckResult(check, Status.ERROR, masking.error_text(error, check, sql, warehouse))
+        typo = check.query.syntax_error
+        notes = [f"Line {typo.line}: {typo}"] if typo else []
+        result = CheckResult(check, Status.ERROR, masking.error_text(error, check, sql, warehouse), notes=notes)
     except Exception as error:
         hidden = masking.masks(check, warehouse) or not warehouse.settings.sample_size
         result = CheckResult(
@@ -57,8 +59,7 @@ def judge(check: Check, warehouse: Warehouse, *, cleared: bool = False) -> Check
 
 
 def _judge(check: Check, sql: str, warehouse: Warehouse, cleared: bool) -> CheckResult:
-    refuse_shadowing_lists(check, warehouse)
-    masking.refuse_unknown_masks(check, warehouse)
+    refuse_misnamed(check, warehouse)
     if check.good and not warehouse.overlays:
         verify_examples(check, warehouse)
     found = _Findings(unknown=0 if is_row_rule(check) else None) if cleared else _find(check, sql, warehouse)
@@ -105,9 +106,8 @@ def _first_and_count(check: Check, sql: str, warehouse: Warehouse) -> tuple[list
     else:
         first = warehouse.fetch(sql, size)
         columns, values, seen, most = first.columns, first.values, len(first.values), size
-    return as_rows((column.name for column in columns), values), seen if seen < most else max(
-        seen, warehouse.count(sql)
-    )
+    count = seen if seen < most else max(seen, warehouse.count(sql))
+    return as_rows((column.name for column in columns), values), count
 
 
 def _explain_nulls(check: Check, found: _Findings, warehouse: Warehouse) -> None:
@@ -130,12 +130,3 @@ def _explain_nulls(check: Check, found: _Findings, warehouse: Warehouse) -> None
                 )
     except EngineError:
         found.notes.append("The rows for which the rule is NULL could not be counted.")
-
-
-def refuse_shadowing_lists(check: Check, warehouse: Warehouse) -> None:
-    for codes in check.lists:
-        for table in dict.fromkeys(
-            map(warehouse.locate, (TableName(None, codes.name), TableName(check.table.schema, codes.name)))
-        ):
-            if warehouse.exists(table):
-                raise CannotJudge(f"The list {codes.name}.csv has the name of the table {table}. Rename the list.")

@@ -38,6 +38,8 @@ class Profile:
 
 def profile_table(table: TableName, group_by: str | None, warehouse: Warehouse) -> Profile:
     columns, masks = warehouse.columns(table), masking.project_masks([table], warehouse)
+    if len(masks) < len({entry.lower().rpartition(".")[2] for entry in warehouse.settings.mask}):
+        raise CannotJudge(f"A mask names another table than {table}. Correct it, or leave it out.")
     names = {column.name.lower() for column in columns}
     for name in (*masks, *filter(None, [group_by])):
         if name.lower() not in names and not any(masking.holds(column, {name}) for column in columns):

@@ -29,6 +29,7 @@ def _traps(check: Check, required: Collection[str]) -> Iterator[Refusal]:
         yield from list(_verdict(tree)) or _only_the_key(check, tree)
         yield from _null_arms(check, tree, required)
         yield from _equals_null(tree)
+        yield from _equals_itself(check, tree)
 
 
 def _required_columns(check: Check) -> Iterator[str]:
@@ -106,6 +107,18 @@ def _equals_null(tree: exp.Expr) -> Iterator[Refusal]:
         if isinstance(null.parent, exp.EQ | exp.NEQ | exp.LT | exp.LTE | exp.GT | exp.GTE | exp.In) or in_simple_case:
             message = "A comparison with NULL, such as = NULL, is never true."
             yield Refusal(message, "Write IS NULL or IS NOT NULL.", line_of(null))
+
+
+def _equals_itself(check: Check, tree: exp.Expr) -> Iterator[Refusal]:
+    """In `EXISTS (SELECT 1 FROM parent p WHERE p.id = id)`, both sides are the parent's."""
+    for equal in tree.find_all(exp.EQ):
+        left, right, select = equal.left, equal.right, equal.parent_select
+        if isinstance(left, exp.Column) and isinstance(right, exp.Column) and left.name.lower() == right.name.lower():
+            sources = shape.sources(select) if select else []
+            only = sources[0].alias_or_name.lower() if len(sources) == 1 else ""
+            if (left.table.lower() or only, left.db) == (right.table.lower() or only, right.db):
+                message = f"{check.query.write(equal)} compares a column with itself."
+                yield Refusal(message, "Put each side's own table in front of it.", line_of(equal))
 
 
 def _top(select: exp.Select) -> int:

@@ -21,6 +21,8 @@ def named_table(named: TableName, reads: Sequence[TableName]) -> TableName:
 
 def inferred_table(stem: str, query: Query, reads: Sequence[TableName]) -> TableName:
     """The longest name that starts the file's name, in whole words; else the table that drives the query."""
+    if not reads and query.syntax_error:
+        raise query.syntax_error
     if len(reads) == 1:
         return reads[0]
     lengths = {table: max(_shared_words(stem, table.name), _shared_words(stem, str(table))) for table in reads}

@@ -61,7 +61,7 @@ class Query:
             return Refusal(f"sqlglot cannot parse the SQL{near}.", "Look for a typo.", where.get("line") or 1)
         except Exception:  # sqlglot's function builders raise anything on odd arguments
             tree = None
-        return tree or Refusal("sqlglot cannot parse the SQL.", "Look for a typo.")
+        return _with_joins_on_selects(tree) if tree else Refusal("sqlglot cannot parse the SQL.", "Look for a typo.")
 
     def edited(self, edit: Callable[[exp.Expr], object]) -> "Query":
         """The query after `edit` has changed a copy of its tree in place."""
@@ -105,6 +105,14 @@ def line_of(node: exp.Expr) -> int:
     """The line of the node's first name or literal, or else that of the nearest part around it."""
     lines = [part.meta["line"] for part in node.walk() if "line" in part.meta]
     return min(lines) if lines else line_of(node.parent) if node.parent else 1
+
+
+def _with_joins_on_selects(tree: exp.Expr) -> exp.Expr:
+    """In DuckDB's `FROM a JOIN b`, without a SELECT in front, sqlglot hangs the joins on the first table."""
+    for clause in list(tree.find_all(exp.From)):
+        if isinstance(select := clause.parent, exp.Select) and (joins := clause.this.args.pop("joins", None)):
+            select.set("joins", [*joins, *select.args.get("joins", ())])
+    return tree
 
 
 def _keep_calls(tokens: list[Token]) -> list[Token]:

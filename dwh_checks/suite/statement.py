@@ -66,14 +66,16 @@ def refuse_writes(tokens: list[Token]) -> None:
         raise Refusal(
             f"The file starts with {tokens[0].text[:40]!r}, which is not a query.", hint + cure, tokens[0].line
         )
-    depth = 0
+    opened = []
     for index, current in enumerate(words):
         if current == "(":
-            depth += 1
-        elif current == ")" and (depth := depth - 1) < 0:
+            opened.append(tokens[index].line)
+        elif current == ")" and not (opened and opened.pop()):
             raise Refusal("A bracket closes here that was never opened.", "Remove it.", tokens[index].line)
         elif (current in _WRITES or current == "INTO") and _starts_a_write(words, index):
             raise Refusal(f"{current} would change the warehouse.", cure, tokens[index].line)
+    if opened:
+        raise Refusal("A bracket opens here that never closes.", "Close it.", opened[-1])
     refuse_side_effects(tokens)
 
 

@@ -93,6 +93,9 @@ class DuckDBEngine:
                     if rang.is_set():
                         raise TimeLimitError from None
                     raise
+                except RuntimeError as error:  # DuckDB's word for Ctrl-C on the main thread
+                    cursor.interrupt()
+                    raise (KeyboardInterrupt() if str(error) == "Query interrupted" else error) from None
                 finally:
                     self._running.discard(cursor)
         except duckdb.Error as error:

@@ -26,46 +26,55 @@ _NUMBER_OR_DATE = re.compile(r"[\W_]*\d|[^\W\d]{3,9}\.? \d")
 _MAX_DIGITS = 38
 
 
-def give_types(connection: duckdb.DuckDBPyConnection, table: str, separator: str, codes: Collection[str]) -> set[str]:
+def give_types(
+    connection: duckdb.DuckDBPyConnection, table: str, separator: str, codes: Collection[str]
+) -> dict[str, str]:
     """The first values rule out most types cheaply, and the whole column decides among the rest. `codes` stay text.
 
-    Returns the lower-case names of the columns that stay text, but hold mostly numbers or dates in some spelling.
+    Returns the columns that stay text although a rule may take them for numbers or dates, each with the reason.
     """
-    misread = set()
+    misread = {}
     for name, values in _first_values(connection, table).items():
         column = quote(name, "duckdb")
-        hints = (kind for kind in _PATTERNS if all(re.fullmatch(_padded(kind), value) for value in values))
+        hints = (kind for kind in _PATTERNS if values and all(re.fullmatch(_padded(kind), value) for value in values))
         allowed = (kind for kind in hints if kind not in _NUMBERS or name.lower() not in codes)
-        kind = next((kind for kind in allowed if _fits(connection, table, column, kind)), None)
+        kind = next((kind for kind in allowed if not _first_misfit(connection, table, column, kind)), None)
         if kind := _decimal(connection, table, column, separator) if kind == "DECIMAL" else kind:
             connection.execute(f"ALTER TABLE {table} ALTER {column} TYPE {kind}")
         elif 2 * sum(bool(_NUMBER_OR_DATE.match(value)) for value in values) >= len(values):
-            misread.add(name.lower())
+            misread[name.lower()] = _why_text(connection, table, column, values)
     return misread
 
 
 def _first_values(connection: duckdb.DuckDBPyConnection, table: str) -> dict[str, list[str]]:
-    """For each column that is not blank throughout."""
     first = connection.sql(f"FROM {table} LIMIT {_FIRST_ROWS}")
     found = {}
     for name, *cells in zip(first.columns, *first.fetchall(), strict=True):
         column = quote(name, "duckdb")
         later = f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL LIMIT {_FIRST_ROWS}"
-        if values := list(filter(None, cells)) or [value for (value,) in connection.execute(later).fetchall()]:
-            found[name] = values
+        found[name] = list(filter(None, cells)) or [value for (value,) in connection.execute(later).fetchall()]
     return found
+
+
+def _why_text(connection: duckdb.DuckDBPyConnection, table: str, column: str, values: list[str]) -> str:
+    if not values:
+        return "no row has a value in it"
+    kind = "TIMESTAMP" if any(re.match(_DAY, value) for value in values) else "DECIMAL"
+    if row := _first_misfit(connection, table, column, kind):
+        return f"row {row} is not a plain number or a date like 2024-01-31"
+    return "it holds codes, very long numbers, or numbers like 1.234 where the point may mark thousands"
 
 
 def _padded(kind: str) -> str:
     return f" *({_PATTERNS[kind]}) *"
 
 
-def _fits(connection: duckdb.DuckDBPyConnection, table: str, column: str, kind: str) -> bool:
-    casts = "TRUE" if kind == "DECIMAL" else f"TRY_CAST({column} AS {kind}) IS NOT NULL"
-    fits = f"regexp_full_match({column}, '{_padded(kind)}') AND {casts}"
-    return not connection.execute(
-        f"SELECT 1 FROM {table} WHERE {column} IS NOT NULL AND NOT ({fits}) LIMIT 1"
-    ).fetchall()
+def _first_misfit(connection: duckdb.DuckDBPyConnection, table: str, column: str, kind: str) -> int | None:
+    casts = "TRUE" if kind == "DECIMAL" else f"TRY_CAST(cell AS {kind}) IS NOT NULL"
+    rows = f"SELECT row_number() OVER () AS number, {column} AS cell FROM {table}"
+    misfit = f"cell IS NOT NULL AND NOT (regexp_full_match(cell, '{_padded(kind)}') AND {casts})"
+    found = connection.execute(f"SELECT number FROM ({rows}) WHERE {misfit} LIMIT 1").fetchall()
+    return int(found[0][0]) if found else None
 
 
 def _decimal(connection: duckdb.DuckDBPyConnection, table: str, column: str, separator: str) -> str | None:

@@ -15,7 +15,7 @@ from dwh_checks.suite.query import quote
 MAX_LINE_BYTES = 8_000_000
 
 _SEPARATORS = ",;\t|"
-_NO_TITLE = "Remove any title above the column names, and quote a value that holds the separator."
+_NO_TITLE = "Remove any title, note or line of spaces, and quote a value that holds the separator."
 # DuckDB's own text quotes the line, which may hold a masked value.
 _CAUSES = {
     "Expected Number of Columns": ("The row does not have one cell for each column name.", _NO_TITLE),
@@ -61,7 +61,7 @@ def _header(path: Path) -> tuple[int, str, list[str]]:
         start = file.read(1_000_000)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise Refusal("The file is a workbook or an archive.", "Save the sheet as CSV UTF-8.")
-    if b"\0" in start[:1000]:
+    if b"\0" in start[:4]:
         raise Refusal(*_CAUSES["Invalid unicode"])
     lines = [line.decode("utf-8-sig", "surrogateescape") for line in start.splitlines(keepends=True)]
     filled = [n for n, line in enumerate(lines) if line.strip(f'{_SEPARATORS} "\r\n') and not line.startswith("sep=")]

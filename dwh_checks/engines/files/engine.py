@@ -5,8 +5,11 @@ import hashlib
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 
@@ -21,17 +24,19 @@ from dwh_checks.suite.problems import Refusal
 from dwh_checks.suite.query import quote
 from dwh_checks.suite.tables import TableName
 
+T = TypeVar("T")
+
 
 class FileEngine(DuckDBEngine):
-    def __init__(self, connection: duckdb.DuckDBPyConnection, files: dict[TableName, str], misread: set[str]) -> None:
-        """`files` describes each table's file. `misread` names the text columns that look like numbers or dates."""
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, files: dict[TableName, str], misread: dict[str, str]
+    ) -> None:
+        """`files` describes each table's file."""
         self._kinds = ColumnKinds()
         super().__init__(connection, exclusive=True)
         self.source = "; ".join(files.values())
         columns = [(table, column) for table in files for column in self.columns(f"FROM {table.sql('duckdb')}")]
-        text = {column.name.lower() for _, column in columns if column.type == "VARCHAR"}
-        typed = {column.name.lower() for _, column in columns if column.type != "VARCHAR"}
-        self._kinds = ColumnKinds(text, misread, typed)
+        self._kinds = ColumnKinds({column.name.lower(): column.type for _, column in columns}, misread)
         with_own_rowid = {table.name.lower() for table, column in columns if column.name.lower() == "rowid"}
         self._numbered = {table.name.lower() for table in files} - with_own_rowid
 
@@ -61,10 +66,13 @@ def open_files(
         duckdb.connect(config={"temp_directory": spill, "autoinstall_known_extensions": False}) as connection,
     ):
         connection.execute("SET enable_progress_bar = false")
-        files, misread, codes = {}, set(), code_columns(checks)
+        files, codes = {}, code_columns(checks)
+        misread: dict[str, str] = {}
         for table, path in paths.items():
             try:
-                files[table], text_columns = _load(connection, table, path, codes, announce)
+                files[table], text_columns = _interruptibly(
+                    connection, partial(_load, connection, table, path, codes, announce)
+                )
             except Refusal as refusal:
                 raise EngineError(str(refusal.at(path))) from None
             except (OSError, EOFError, zlib.error, duckdb.Error) as error:
@@ -72,6 +80,18 @@ def open_files(
                 raise EngineError(f"{path} cannot be read: {cause}. Check that it is whole CSV or Parquet.") from None
             misread |= text_columns
         yield FileEngine(connection, files, misread)
+
+
+def _interruptibly(connection: duckdb.DuckDBPyConnection, work: Callable[[], T]) -> T:
+    """The caller's thread only waits, because one that is inside DuckDB may not see Ctrl-C."""
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work)
+        try:
+            return future.result()
+        finally:
+            while not future.done():
+                connection.interrupt()
+                wait([future], timeout=0.05)
 
 
 def _paths(specs: Sequence[str]) -> dict[TableName, Path]:
@@ -98,7 +118,7 @@ def _load(
     path: Path,
     codes: set[str],
     announce: Callable[[str], None],
-) -> tuple[str, set[str]]:
+) -> tuple[str, dict[str, str]]:
     """The file's description for evidence, and its text columns that look like numbers or dates."""
     before = path.stat()
     with path.open("rb") as file:
@@ -107,7 +127,7 @@ def _load(
         digest, size = hashlib.file_digest(file, "sha256").hexdigest(), file.tell()
     if table.schema:
         connection.execute(f"CREATE SCHEMA IF NOT EXISTS {quote(table.schema, 'duckdb')}")
-    name, left_out, misread = table.sql("duckdb"), "", set()
+    name, left_out, misread = table.sql("duckdb"), "", {}
     if is_parquet or path.suffix.lower() == ".parquet":
         pattern = glob.escape(str(path.absolute()))
         connection.execute(f"CREATE TABLE {name} AS FROM read_parquet(?, hive_partitioning = false)", [pattern])

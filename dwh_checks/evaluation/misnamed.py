@@ -1,0 +1,49 @@
+"""Names that the engine accepts, but that mean something else than the author thought."""
+
+from typing import TypeGuard
+
+from sqlglot import exp
+
+from dwh_checks.evaluation import masking
+from dwh_checks.evaluation.result import CannotJudge
+from dwh_checks.evaluation.warehouse import Warehouse
+from dwh_checks.suite import shape
+from dwh_checks.suite.check import Check
+from dwh_checks.suite.tables import TableName, is_table
+
+
+def refuse_misnamed(check: Check, warehouse: Warehouse) -> None:
+    _refuse_shadowing_lists(check, warehouse)
+    _refuse_borrowed_columns(check, warehouse)
+    masking.refuse_unknown_masks(check, warehouse)
+
+
+def _refuse_shadowing_lists(check: Check, warehouse: Warehouse) -> None:
+    for codes in check.lists:
+        places = (TableName(None, codes.name), TableName(check.table.schema, codes.name))
+        for table in dict.fromkeys(map(warehouse.locate, places)):
+            if warehouse.exists(table):
+                raise CannotJudge(f"The list {codes.name}.csv has the name of the table {table}. Rename the list.")
+
+
+def _refuse_borrowed_columns(check: Check, warehouse: Warehouse) -> None:
+    """In `x NOT IN (SELECT x FROM u)`, where `u` has no `x`, SQL takes the outer `x`, and no row can fail."""
+    lists = {codes.name.lower(): codes.columns for codes in check.lists}
+    for membership in check.query.tree.find_all(exp.In) if check.query.tree else ():
+        outer = {column.name.lower() for column in membership.this.find_all(exp.Column)} - {"rowid"}
+        for select in shape.branches(membership.args["query"]) if membership.args.get("query") else ():
+            columns = (value.unalias() for value in select.expressions)
+            bare = [c.name for c in columns if isinstance(c, exp.Column) and not c.table and c.name.lower() in outer]
+            if bare and len(sources := shape.sources(select)) == 1 and _is_plain_table(source := sources[0]):
+                table = TableName.of(source)
+                has = lists.get(str(table)) or [column.name for column in warehouse.columns(table)]
+                for name in (name for name in bare if name.lower() not in map(str.lower, has)):
+                    raise CannotJudge(
+                        f"{table} has no column {name}, so the IN would compare each row with itself. "
+                        f"Select one of its columns: {', '.join(has)}."
+                    )
+
+
+def _is_plain_table(source: exp.Expr) -> TypeGuard[exp.Table]:
+    renamed = source.alias_column_names or source.args.get("pivots")
+    return isinstance(source, exp.Table) and is_table(source) and not renamed
