@@ -1,4 +1,6 @@
-"""Folders of any number of checks, for work that reads no data."""
+"""Folders of any number of checks, and tiny tables for them."""
+
+import duckdb
 
 RULES = (
     "SELECT id, name FROM {table} WHERE name IS NULL OR trim(name) = ''",
@@ -21,3 +23,16 @@ def write(folder, tables):
             query = rule.format(table=f"gold.table{table}", parent=f"gold.table{table // 10}")
             (folder / f"table{table}_rule_{number}.sql").write_text(f"-- Rule {number} holds for every row.\n{query}\n")
     return folder
+
+
+def warehouse(folder, tables):
+    """A DuckDB file in which every rule holds."""
+    with duckdb.connect(folder / "tables.duckdb") as connection:
+        connection.execute("CREATE SCHEMA gold")
+        for table in range(tables):
+            connection.execute(f"""
+                CREATE TABLE gold.table{table} AS
+                SELECT id, 'A name' AS name, 5 AS amount, 'paid' AS status, DATE '2024-01-01' AS opened,
+                       DATE '2024-01-02' AS closed, 'A-' || id AS code, id // 2 AS parent
+                FROM range(100) AS ids(id)""")
+    return folder / "tables.duckdb"

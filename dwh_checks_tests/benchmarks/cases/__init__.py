@@ -20,6 +20,7 @@ CASES = {
     "evidence": wide.evidence,
     "groups": wide.groups,
     "python": wide.python,
+    "tick": wide.sensor_tick,
     # Last, because the JVM stays up until the end.
     "spark": on_spark.without_slowest,
     "spark-all": on_spark.all_checks,

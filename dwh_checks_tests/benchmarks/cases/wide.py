@@ -1,10 +1,14 @@
 """The other interfaces, each at a usual size and at ten times that. None should grow faster than its input."""
 
+import json
+import sys
+
 import duckdb
 
 from .. import ours, rules
 from ..data import Dataset, contributions_file, scratch, warehouse
-from ..measure import Contender
+from ..measure import Contender, Run
+from ..processes import PROGRAMS, execute
 from ..tables import at_most, targets
 
 
@@ -75,6 +79,27 @@ def groups(bench):
 def python(bench):
     """`run_checks` in Python with the 60 TPC-H checks, at scales 1 and 10."""
     _growth(bench, lambda scale: ours.run_checks(warehouse(bench, scale=scale), f"scale {scale}"))
+
+
+def sensor_tick(bench):
+    """A tick of `planted_fault_sensor` with 200 and 2,000 proven checks, once the definitions are loaded."""
+
+    def at(scale):
+        tables, home = max(1, 20 * scale // bench.scale_down), scratch(f"tick-{scale}")
+        (home / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
+        arguments = [rules.write(scratch(f"tick-sql-{scale}"), tables), rules.warehouse(home, tables), str(tables)]
+
+        def run(action="tick"):
+            command = [sys.executable, PROGRAMS / "dagster_tick.py", action, *arguments]
+            tick = json.loads(execute(command, env={"DAGSTER_HOME": home}).output)
+            if tick["skipped"] != "No drill is due.":
+                raise ValueError(f"the tick was not idle: {tick}")
+            return Run(tick["seconds"])
+
+        run("drill")
+        return Contender(f"{200 * scale:,} checks", run)
+
+    _growth(bench, at)
 
 
 def _growth(bench, at):
