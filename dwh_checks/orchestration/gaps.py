@@ -19,7 +19,7 @@ class GateWarning(UserWarning):
 
 def warn_of_gaps(project: Project) -> None:
     for message in _gaps(project):
-        warnings.warn(message, GateWarning, stacklevel=4)
+        warnings.warn(message, GateWarning, stacklevel=5)
 
 
 def _gaps(project: Project) -> Iterator[str]:

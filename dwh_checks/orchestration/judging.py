@@ -9,6 +9,7 @@ import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationTargetMaterializationData
 
 from dwh_checks.engines.protocol import Engine, EngineError
+from dwh_checks.evaluation.masking import refuse_mistyped_masks
 from dwh_checks.evaluation.result import CannotJudge, CheckResult, Status
 from dwh_checks.evaluation.runner import evaluate
 from dwh_checks.evaluation.settings import Settings
@@ -49,14 +50,23 @@ def judged(project: Project, context: dg.OpExecutionContext, checks: Sequence[Bo
         engine = None
         try:
             engine = stack.enter_context(project.open(context))
+            _refuse_mistyped_masks(checks, project, engine)
             results = _results(tasks, engine, settings)
-        except EngineError as error:
+        except (EngineError, CannotJudge) as error:
             results = [_error(task.bound.check, error, settings) for task in tasks]
         evaluations = [
             _evaluation(task, result, loads[task.bound.asset_key, task.partition])
             for task, result in zip(tasks, results, strict=True)
         ]
         yield Judgement(results, evaluations, engine)
+
+
+def _refuse_mistyped_masks(checks: Sequence[BoundCheck], project: Project, engine: Engine) -> None:
+    warehouse = Warehouse(engine, project.settings)
+    try:
+        refuse_mistyped_masks([bound.check for bound in checks], warehouse)
+    except CannotJudge:  # Only now is it worth asking whether the mask is right for another step's table.
+        refuse_mistyped_masks(project.suite.checks, warehouse)
 
 
 def _partitions(bound: BoundCheck, context: dg.OpExecutionContext) -> Sequence[str | None]:

@@ -9,6 +9,7 @@ import dagster as dg
 from dwh_checks.evaluation.settings import Settings
 from dwh_checks.orchestration.binding import AssetKeys, Binder
 from dwh_checks.orchestration.catalogs import one_catalog
+from dwh_checks.orchestration.collector import collector_paused
 from dwh_checks.orchestration.gaps import warn_of_gaps
 from dwh_checks.orchestration.job import JOB
 from dwh_checks.orchestration.lineage import Lineage
@@ -20,6 +21,7 @@ from dwh_checks.orchestration.steps import unused
 from dwh_checks.suite.loader import load_suite
 
 
+@collector_paused()
 def load_project(
     defs: dg.Definitions,
     sql_dir: str | os.PathLike[str],
@@ -54,4 +56,7 @@ def load_project(
     suffix = unused(f"{JOB}_{resource.key}", jobs).removeprefix(JOB) if JOB in jobs else ""
     project = Project(suite, tuple(bound), settings, resource, tables, lineage, suffix)
     warn_of_gaps(project)
+    for check in suite.checks:  # A step parses again the few that it runs. Keeping all would slow every collection.
+        for cached in ("tokens", "_parsed"):
+            vars(check.query).pop(cached, None)
     return project

@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 
 from dwh_checks.evaluation.result import CheckResult, Row, Status
+from dwh_checks.evaluation.verdict import percent_text
 from dwh_checks.orchestration import markdown
 from dwh_checks.reports.text import GROUPS_SHOWN, group_row
 from dwh_checks.reports.values import printable, show
@@ -21,7 +22,7 @@ def result_metadata(result: CheckResult) -> dict[str, Any]:
         "failing_rows": result.failing_rows,
         "tested_rows": result.tested_rows,
         "unknown_rows": result.unknown_rows,
-        "failing_percent": result.failing_percent,
+        "failing_percent": result.failing_percent and float(percent_text(result.failing_percent)),
         "sample": table(result.sample),
         "groups": table([group_row(group) for group in result.groups[:GROUPS_SHOWN]]),
         "notes": printable(" ".join(notes)) or None,

@@ -17,6 +17,8 @@ from dwh_checks.suite.loader import Suite
 from dwh_checks.suite.problems import Problem, Refusal, SuiteError
 from dwh_checks.suite.tables import TableName
 
+_LINES_SHOWN = 8
+
 
 def place(
     suite: Suite, checks: Sequence[Check], binder: Binder, lineage: Lineage
@@ -76,7 +78,7 @@ def _bound(
         spec = dg.AssetCheckSpec(
             check.name,
             asset=key,
-            description="\n\n".join(filter(None, [*paragraphs, markdown.sql(check.source)])),
+            description="\n\n".join(filter(None, [*paragraphs, markdown.sql(_opening(check))])),
             additional_deps=[other for other in reads if other != key],
             blocking=check.holds_downstream,
             automation_condition=None if node.is_executable else after_each_load(partitions is not None),
@@ -84,6 +86,14 @@ def _bound(
         )
     columns = partition_columns(check, partitions, lineage.assets[home].metadata) if partitions else ()
     return BoundCheck(check, spec, columns)
+
+
+def _opening(check: Check) -> str:
+    """The description is above the failing rows on the check's page, so it must be short."""
+    lines = check.query.text[check.query.tokens[0].start :].splitlines()
+    if len(lines) > _LINES_SHOWN:
+        lines[_LINES_SHOWN - 1 :] = [f"-- The rest is in {check.path.name}, and under 'sql' in each result."]
+    return "\n".join(lines)
 
 
 def _most_downstream(key: dg.AssetKey, reads: Sequence[dg.AssetKey], lineage: Lineage) -> dg.AssetKey:

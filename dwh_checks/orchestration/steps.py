@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import dagster as dg
 
+from dwh_checks.orchestration.collector import collector_paused
 from dwh_checks.orchestration.judging import Judgement, judged
 from dwh_checks.orchestration.layout import Group, lay_out
 from dwh_checks.orchestration.project import BoundCheck, Project
@@ -24,6 +25,7 @@ class Rider(NamedTuple):
     recall: Callable[[dg.OpExecutionContext], dg.AssetCheckEvaluation | None]
 
 
+@collector_paused()
 def check_steps(
     project: Project, riders: Sequence[Rider] = (), after: Sequence[After] = ()
 ) -> list[dg.AssetChecksDefinition]:

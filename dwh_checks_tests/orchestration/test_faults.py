@@ -128,7 +128,7 @@ def test_a_long_check_lets_a_writer_in_and_still_judges_the_rows_that_it_began_w
 def test_a_query_that_the_move_cuts_short_starts_again(shop, monkeypatch):
     shop.write("gold.a", GOOD)
     monkeypatch.setattr(duckdb_file, "LONGEST_HOLD", 0.1)
-    slow = "SELECT count(*) AS n FROM gold.a, range(100000000) r WHERE hash(r.range + id) IS NOT NULL AND hash(r.range) <> 1"
+    slow = "SELECT count(*) AS n FROM gold.a, range(100000000) r WHERE hash(r.range + id) <> 1"
     assert judge(shop, {"a_slow": slow}).rows("a_slow") == [{"n": 100_000_000}]
 
 

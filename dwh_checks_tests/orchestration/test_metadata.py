@@ -62,6 +62,12 @@ def test_groups_are_shown_worst_first(shop):
     assert [(group["region"], group["group verdict"]) for group in groups] == [("us", "failed"), ("eu", "passed")]
 
 
+def test_a_long_file_leaves_room_for_the_rows(shop):
+    defs = shop.defs([table("gold.a")], {"rule": "-- Once.\nFROM gold.a WHERE id = 0" + "\nOR id = 0" * 50})
+    description = defs.resolve_asset_graph().get(dg.AssetCheckKey(key("gold.a"), "rule")).description
+    assert description.count("Once.") == 1 and description.count("\n") < 15 and "rest is in rule.sql" in description
+
+
 def test_a_description_stays_text_and_shows_the_file(shop):
     defs = shop.defs([table("gold.a")], {"rule": "-- No <b> or *stars*.\nFROM gold.a WHERE id::TEXT = '```'"})
     description = defs.resolve_asset_graph().get(dg.AssetCheckKey(key("gold.a"), "rule")).description
@@ -141,3 +147,14 @@ def test_a_tag_on_an_observation_masks_an_external_table(shop, instance):
     instance.report_runless_asset_event(dg.AssetObservation(key("gold.a"), metadata=TAGGED))
     defs = shop.defs([dg.AssetSpec(key("gold.a"))], {"star": LEAKS["star"]})
     assert run(defs, instance=instance).rows("star") == [{"id": 7, "email": "***"}]
+
+
+def test_a_mistyped_mask_is_an_error_and_shows_no_value(shop):
+    outcome = run(shop.defs([table("gold.a", PEOPLE)], {"star": LEAKS["star"]}, mask=["emial"]))
+    assert "Did you mean email?" in outcome.metadata("star")["error"] and "sample" not in outcome.metadata("star")
+
+
+def test_a_mask_that_is_right_for_one_table_is_no_typo_on_another(shop):
+    assets = [table("gold.a", PEOPLE), table("gold.b", "SELECT 3 AS emails")]
+    outcome = run(shop.defs(assets, {"a_all": "FROM gold.a", "b_all": "FROM gold.b"}, mask=["email"]))
+    assert outcome.rows("b_all") == [{"emails": 3}]
