@@ -1,5 +1,6 @@
 """The `dwh-checks` command. Each subcommand is a module of the same name, imported only when it is used."""
 
+import gc
 from importlib import import_module
 
 import click
@@ -12,7 +13,12 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
+        gc.disable()  # imports make no garbage, and searching them for it costs a fifth of the start-up
+        try:
+            return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
+        finally:
+            gc.freeze()
+            gc.enable()
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

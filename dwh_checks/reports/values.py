@@ -8,6 +8,8 @@ from typing import Any
 
 from dwh_checks.evaluation.result import Row
 
+_PLAIN = {str, int, bool, type(None)}
+
 
 def show(value: Any) -> str:
     """One line of printable text. Text that could be mistaken for something else is put in quotes.
@@ -37,8 +39,11 @@ def jsonable(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else json.dumps(value)
     if isinstance(value, dict):
-        return {str(jsonable(key)): jsonable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+        return {
+            key if type(key) is str else str(jsonable(key)): item if type(item) in _PLAIN else jsonable(item)
+            for key, item in value.items()
+        }
+    if isinstance(value, (list, tuple)):
         return [jsonable(item) for item in value]
     if isinstance(value, bytes | bytearray):
         return f"0x{value.hex()}"

@@ -78,6 +78,10 @@ def test_no_row_is_dropped_silently(run, data, says):
         ("1", "12E3", "VARCHAR"),
         ("1", "9" * 45, "VARCHAR"),
         ("", "7", "BIGINT"),
+        ("1", " 7", "BIGINT"),
+        ("1", "0x10", "VARCHAR"),
+        ("1", "1_000", "VARCHAR"),
+        ("2024-01-31", "2024/02/01", "VARCHAR"),
         ("2024-01-31", "2024-02-29", "DATE"),
         ("2024-01-31", "2024-02-30", "VARCHAR"),
         ("2024-01-31", "2024-02-01T10:00:00", "TIMESTAMP"),
@@ -89,6 +93,11 @@ def test_the_last_row_has_a_say_in_the_type(run, usual, last, kind):
     result = run("k,v\n" + f"a,{usual}\n" * 3000 + f"b,{last}\n", "FROM t WHERE k = 'b'")
     assert f"(3,001 rows): k VARCHAR, v {kind}\n" in result["told"]
     assert result["sample"][0]["file_row"] == 3001
+
+
+def test_a_file_that_changes_while_it_is_read_is_refused(run, monkeypatch):
+    monkeypatch.setattr("dwh_checks.engines.files.engine.drop_empty_rows", lambda *_: Path("data.csv").write_text("x"))
+    assert "changed while it was read" in run(CLEAN)["error"]
 
 
 def test_a_point_that_may_mark_thousands_is_not_guessed(run):

@@ -26,19 +26,47 @@ _NUMBER_OR_DATE = re.compile(r"[\W_]*\d|[^\W\d]{3,9}\.? \d")
 _MAX_DIGITS = 38
 
 
-def give_types(
-    connection: duckdb.DuckDBPyConnection, table: str, separator: str, codes: Collection[str]
+def create_typed(
+    connection: duckdb.DuckDBPyConnection, table: str, rows: str, separator: str, codes: Collection[str]
 ) -> dict[str, str]:
-    """The first values rule out most types cheaply, and the whole column decides among the rest. `codes` stay text.
+    """Create `table` from the text that the query `rows` returns. Digits in the columns `codes` stay text.
 
     Returns the columns that stay text although a rule may take them for numbers or dates, each with the reason.
     """
+    first = _first_values(connection, f"({rows})")
+    cells = (_typed_at_once(name, values, codes) for name, values in first.items())
+    try:
+        connection.execute(f"CREATE TABLE {table} AS SELECT {', '.join(cells)} FROM ({rows})")
+    except duckdb.ConversionException:
+        connection.execute(f"CREATE TABLE {table} AS {rows}")
+    return _type_the_rest(connection, table, separator, codes)
+
+
+def _possible_kinds(name: str, values: list[str], codes: Collection[str]) -> list[str]:
+    kinds = (kind for kind in _PATTERNS if kind not in _NUMBERS or name.lower() not in codes)
+    return [kind for kind in kinds if values and all(re.fullmatch(_padded(kind), value) for value in values)]
+
+
+def _typed_at_once(name: str, values: list[str], codes: Collection[str]) -> str:
+    """Whole numbers and dates are cast as they are read. One that does not cast back to its text fails on purpose."""
+    column, kind = quote(name, "duckdb"), next(iter(_possible_kinds(name, values, codes)), None)
+    if kind not in ("BIGINT", "DATE"):
+        return column
+    typed, fail = f"CAST({column} AS {kind})", f"CAST('?' || {column} AS {kind})"
+    return f"CASE WHEN CAST({typed} AS VARCHAR) <> {column} THEN {fail} ELSE {typed} END AS {column}"
+
+
+def _type_the_rest(
+    connection: duckdb.DuckDBPyConnection, table: str, separator: str, codes: Collection[str]
+) -> dict[str, str]:
+    """The first values rule out most types cheaply, and the whole column decides among the rest."""
     misread = {}
-    for name, values in _first_values(connection, table).items():
+    for name, first in _first_values(connection, table).items():
         column = quote(name, "duckdb")
-        hints = (kind for kind in _PATTERNS if values and all(re.fullmatch(_padded(kind), value) for value in values))
-        allowed = (kind for kind in hints if kind not in _NUMBERS or name.lower() not in codes)
-        kind = next((kind for kind in allowed if not _first_misfit(connection, table, column, kind)), None)
+        later = f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL LIMIT {_FIRST_ROWS}"
+        values = first or [value for (value,) in connection.execute(later).fetchall()]
+        kinds = _possible_kinds(name, values, codes)
+        kind = next((kind for kind in kinds if not _first_misfit(connection, table, column, kind)), None)
         if kind := _decimal(connection, table, column, separator) if kind == "DECIMAL" else kind:
             connection.execute(f"ALTER TABLE {table} ALTER {column} TYPE {kind}")
         elif 2 * sum(bool(_NUMBER_OR_DATE.match(value)) for value in values) >= len(values):
@@ -46,14 +74,11 @@ def give_types(
     return misread
 
 
-def _first_values(connection: duckdb.DuckDBPyConnection, table: str) -> dict[str, list[str]]:
-    first = connection.sql(f"FROM {table} LIMIT {_FIRST_ROWS}")
-    found = {}
-    for name, *cells in zip(first.columns, *first.fetchall(), strict=True):
-        column = quote(name, "duckdb")
-        later = f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL LIMIT {_FIRST_ROWS}"
-        found[name] = list(filter(None, cells)) or [value for (value,) in connection.execute(later).fetchall()]
-    return found
+def _first_values(connection: duckdb.DuckDBPyConnection, source: str) -> dict[str, list[str]]:
+    """For each text column, the values in the first rows."""
+    first = connection.sql(f"FROM {source} LIMIT {_FIRST_ROWS}")
+    columns = zip(first.columns, first.types, *first.fetchall(), strict=True)
+    return {name: list(filter(None, cells)) for name, kind, *cells in columns if str(kind) == "VARCHAR"}
 
 
 def _why_text(connection: duckdb.DuckDBPyConnection, table: str, column: str, values: list[str]) -> str:

@@ -1,16 +1,18 @@
-"""Loading a CSV file as text. DuckDB is told the layout, because its own guess may skip lines without a word."""
+"""Loading a CSV file. DuckDB is told the layout, because its own guess may skip lines without a word."""
 
 import csv
 import glob
 import gzip
 import re
+from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 
 import duckdb
 
+from dwh_checks.engines.files.column_types import create_typed
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.query import quote
+from dwh_checks.suite.query import quote, text_literal
 
 MAX_LINE_BYTES = 8_000_000
 
@@ -26,8 +28,8 @@ _CAUSES = {
 }
 
 
-def load_csv(connection: duckdb.DuckDBPyConnection, table: str, path: Path) -> str:
-    """Create `table` with a text column for each of the file's, and return the separator."""
+def load_csv(connection: duckdb.DuckDBPyConnection, table: str, path: Path, codes: Collection[str]) -> dict[str, str]:
+    """Create `table` from the file. `codes` and the result are those of `create_typed`."""
     skip, separator, cells = _header(path)
     names = [cell.strip() or f"column{index}" for index, cell in enumerate(cells)]
     if len({name.lower() for name in names}) < len(names):
@@ -35,16 +37,17 @@ def load_csv(connection: duckdb.DuckDBPyConnection, table: str, path: Path) -> s
     # `a, b, c` in the header says that the space belongs to the separator.
     spaced = len(cells) > 1 and all(cell != cell.strip() for cell in cells[1:])
     values = "NULLIF(trim(COLUMNS(*)), '')" if spaced else "*"
-    reader = f"""read_csv($path, columns = $columns, delim = $separator, skip = {skip}, header = true, quote = '"',
-        escape = '"', auto_detect = false, hive_partitioning = false, max_line_size = {MAX_LINE_BYTES})"""
-    options = {"path": glob.escape(str(path.absolute())), "columns": dict.fromkeys(names, "VARCHAR")}
+    pattern = text_literal(glob.escape(str(path.absolute())), "duckdb")
+    columns = ", ".join(f"{text_literal(name, 'duckdb')}: 'VARCHAR'" for name in names)
+    rows = f"""SELECT {values} FROM read_csv({pattern}, columns = {{{columns}}}, delim = '{separator}', skip = {skip},
+        header = true, quote = '"', escape = '"', auto_detect = false, hive_partitioning = false,
+        max_line_size = {MAX_LINE_BYTES}, buffer_size = {2 * MAX_LINE_BYTES})"""
     try:
-        connection.execute(f"CREATE TABLE {table} AS SELECT {values} FROM {reader}", options | {"separator": separator})
+        return create_typed(connection, table, rows, separator, codes)
     except (duckdb.InvalidInputException, duckdb.ConversionException, UnicodeError) as error:
         line = re.search(r"Error on Line: (\d+)", str(error))
         message, cure = next(cause for sign, cause in _CAUSES.items() if sign in str(error))
         raise Refusal(message, cure, int(line[1]) if line else 1) from None
-    return separator
 
 
 def drop_empty_rows(connection: duckdb.DuckDBPyConnection, table: str) -> int:

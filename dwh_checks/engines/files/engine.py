@@ -14,7 +14,6 @@ from typing import TypeVar
 import duckdb
 
 from dwh_checks.engines.duckdb import DuckDBEngine
-from dwh_checks.engines.files.column_types import give_types
 from dwh_checks.engines.files.csv_reader import drop_empty_rows, load_csv
 from dwh_checks.engines.files.text_columns import ColumnKinds
 from dwh_checks.engines.protocol import Column, Engine, EngineError, Namespace, Rows
@@ -120,25 +119,27 @@ def _load(
     announce: Callable[[str], None],
 ) -> tuple[str, dict[str, str]]:
     """The file's description for evidence, and its text columns that look like numbers or dates."""
-    before = path.stat()
-    with path.open("rb") as file:
-        is_parquet = file.read(4) == b"PAR1" and file.seek(-4, 2) and file.read() == b"PAR1"
-        file.seek(0)
-        digest, size = hashlib.file_digest(file, "sha256").hexdigest(), file.tell()
+    name, before, misread, empty = table.sql("duckdb"), path.stat(), {}, 0
     if table.schema:
         connection.execute(f"CREATE SCHEMA IF NOT EXISTS {quote(table.schema, 'duckdb')}")
-    name, left_out, misread = table.sql("duckdb"), "", {}
-    if is_parquet or path.suffix.lower() == ".parquet":
-        pattern = glob.escape(str(path.absolute()))
-        connection.execute(f"CREATE TABLE {name} AS FROM read_parquet(?, hive_partitioning = false)", [pattern])
-    else:
-        misread = give_types(connection, name, load_csv(connection, name, path), codes)
-        if empty := drop_empty_rows(connection, name):
-            left_out = f", {empty:,} empty row{'s' * (empty != 1)} left out"
+    with path.open("rb") as file, ThreadPoolExecutor(1) as pool:
+        digest = pool.submit(hashlib.file_digest, file, "sha256")
+        if _is_parquet(path):
+            pattern = glob.escape(str(path.absolute()))
+            connection.execute(f"CREATE TABLE {name} AS FROM read_parquet(?, hive_partitioning = false)", [pattern])
+        else:
+            misread = load_csv(connection, name, path, codes)
+            empty = drop_empty_rows(connection, name)
     if (path.stat().st_mtime_ns, path.stat().st_size) != (before.st_mtime_ns, before.st_size):
         raise Refusal("The file changed while it was read.", "Run again once it is complete.")
     relation = connection.sql(f"FROM {name}")
     types = ", ".join(f"{column} {kind}" for column, kind in zip(relation.columns, relation.types, strict=True))
-    rows = len(relation)
+    rows, left_out = len(relation), f", {empty:,} empty row{'s' * (empty != 1)} left out" if empty else ""
     announce(f"Read {path} as {table} ({rows:,} row{'s' * (rows != 1)}{left_out}): {types}")
-    return f"{table}={path} ({size} bytes, SHA-256 {digest}{left_out})", misread
+    return f"{table}={path} ({before.st_size} bytes, SHA-256 {digest.result().hexdigest()}{left_out})", misread
+
+
+def _is_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        marked = file.read(4) == b"PAR1" and file.seek(-4, 2) > 0 and file.read() == b"PAR1"
+    return marked or path.suffix.lower() == ".parquet"
