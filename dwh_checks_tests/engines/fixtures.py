@@ -66,9 +66,8 @@ def stand_in():
 
 @pytest.fixture(scope="session")
 def engine_named():
-    """The engine "spark", "connect" or "databricks"."""
+    """A new engine: "spark", "connect" or "databricks". It may not see tables that are replaced later."""
 
-    @functools.cache
     def engine(name):
         if name == "databricks":
             return shared_stand_in().engine()

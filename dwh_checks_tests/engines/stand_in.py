@@ -121,6 +121,8 @@ class StandIn(ThreadingHTTPServer):
             try:
                 self._spark.sparkContext.setJobGroup(statement.id, "stand-in", interruptOnCancel=True)
                 _answer(statement, self._session(statement.request), switches)
+                if not statement.sql.startswith("SELECT"):  # a warehouse has no session that remembers a table's files
+                    self._spark._jsparkSession.sessionState().catalog().invalidateAllCachedTables()
             except Exception as error:
                 status = {"state": "FAILED", "error": {"error_code": "BAD_REQUEST", "message": str(error)}}
         statement.status = {"state": "CANCELED"} if statement.cancelled.is_set() else status

@@ -1,5 +1,6 @@
 """What is particular to a SparkSession, classic or through Spark Connect."""
 
+import gc
 import json
 import logging
 import os
@@ -15,6 +16,7 @@ import pytest
 from dwh_checks.api import drill_checks, run_checks
 from dwh_checks.engines.connections import engine_for
 from dwh_checks.engines.protocol import EngineError
+from dwh_checks.engines.spark import SparkEngine
 from dwh_checks.suite.problems import SuiteError
 
 from . import local_spark
@@ -70,6 +72,24 @@ def test_the_sessions_temporary_views_are_seen(session, sql_dir):
     finally:
         session.catalog.dropTempView("fresh")
     assert (result.failing_rows, result.tested_rows) == (2, 7)
+
+
+def test_rows_that_another_session_has_loaded_since_are_seen(session, spark, sql_dir):
+    spark.sql("DROP TABLE IF EXISTS gold.growing")
+    spark.sql("CREATE TABLE gold.growing USING parquet AS SELECT 1 AS id")
+    session.sql("REFRESH TABLE gold.growing")
+    assert session.table("gold.growing").count() == 1
+    spark.newSession().sql("INSERT INTO gold.growing VALUES (-1)")
+    (result,) = run_checks(sql_dir(rule="SELECT * FROM gold.growing WHERE id < 0"), session)
+    assert (result.failing_rows, session.table("gold.growing").count()) == (1, 1)
+
+
+def test_a_run_leaves_no_session_on_the_connect_server(spark_connect, sql_dir, monkeypatch):
+    clones, clone = [], spark_connect.cloneSession
+    monkeypatch.setattr(spark_connect, "cloneSession", lambda: (clones.append(clone()), clones[-1])[1])
+    run_checks(sql_dir(rule="SELECT * FROM gold.t"), spark_connect)
+    gc.collect()
+    eventually(lambda: [each.is_stopped for each in clones] == [True])
 
 
 def test_only_a_sample_is_collected(session, sql_dir, monkeypatch):
@@ -154,7 +174,7 @@ def test_a_connect_server_that_does_not_answer_is_an_error_without_its_token(sql
 
 def test_a_session_that_ends_midway_is_an_error_for_each_check(sql_dir, spark_connect):
     session = spark_connect.cloneSession()
-    engine = engine_for(session)
+    engine = SparkEngine(session, exclusive=True)
     session.stop()
     results = run_checks(sql_dir(a="SELECT * FROM gold.t WHERE id < 0", b="SELECT * FROM gold.t WHERE id > 99"), engine)
     assert [(result.status, result.message[:21]) for result in results] == [("error", "Spark does not answer")] * 2
@@ -216,3 +236,14 @@ def test_a_not_in_subquery_runs_as_a_hash_join(spark, sql_dir):
     (result,) = run_checks(sql_dir(rule=text), spark)
     written, run = (spark.sql(f"EXPLAIN {sql}").first()[0] for sql in (text, result.sql))
     assert ("NestedLoop" in written, "NestedLoop" in run, result.failing_rows) == (True, False, 1)
+
+
+@pytest.mark.parametrize("name", ["spark", "connect", "databricks"])
+def test_a_drill_plants_no_fault_that_a_delta_constraint_forbids(name, engine_named, spark, sql_dir):
+    """Delta keeps a constraint as this property, which a Parquet table can carry too."""
+    spark.sql("""CREATE TABLE IF NOT EXISTS gold.guarded USING parquet
+        TBLPROPERTIES ('delta.constraints.positive' = 'id > 0') AS SELECT 1 AS id""")
+    (proof,) = drill_checks(
+        sql_dir(rule="SELECT * FROM gold.guarded WHERE id < 0 OR id > 9"), engine_named(name)
+    ).checks
+    assert [(arm.ruled_out, arm.fault is None) for arm in proof.arms] == [(True, True), (False, False)]

@@ -1,21 +1,19 @@
-"""The engine on a SparkSession that someone else owns."""
+"""The engine on a SparkSession."""
 
-import copy
 import threading
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession, types
 
 from dwh_checks.engines.protocol import Column, EngineError, Namespace
+from dwh_checks.engines.spark import sessions
 from dwh_checks.engines.spark_sql.engine import LostConnection, Reply, SparkSqlEngine, short
 from dwh_checks.engines.spark_sql.supervisor import THREAD_NAME
 from dwh_checks.suite.query import quote
-
-TagCall = Callable[[str], object]
 
 _LOST = ("StatusCode.UNAVAILABLE", "RETRIES_EXCEEDED", "NO_ACTIVE_SESSION", "stopped SparkContext", "INVALID_HANDLE")
 
@@ -25,12 +23,11 @@ for _logger in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
 
 
 class SparkEngine(SparkSqlEngine):
-    def __init__(self, session: SparkSession) -> None:
-        """The session is left as it was."""
+    def __init__(self, session: SparkSession, *, exclusive: bool = False) -> None:
+        """A session that is not `exclusive` to us is left as it was."""
         self._session: Any = session
-        self._is_connect = not hasattr(session, "_jsparkSession")
-        source = f"sc://{self._session.client.host}" if self._is_connect else self._session.sparkContext.master
-        super().__init__("Spark", str(source))
+        self._is_shared = not exclusive
+        super().__init__("Spark", sessions.address(session))
 
     def constraints(self, table: str) -> list[str]:
         def find(stop: threading.Event) -> list[str]:
@@ -43,7 +40,9 @@ class SparkEngine(SparkSqlEngine):
         return self._ask(find)
 
     def _execute(self, statement: str, namespace: Namespace | None, stop: threading.Event) -> Reply:
-        with self._session_in(namespace) as session, _interrupted(stop, *self._tagging(session)):
+        if self._is_shared:  # the first statement, which runs alone
+            self._move_to_clone()
+        with self._session_in(namespace) as session, sessions.interrupted(session, stop):
             frame = session.sql(statement)
             columns = [Column(field.name, _spelling(field.dataType)) for field in frame.schema]
             return columns, [text for (text,) in frame.select(frame.columns[0]).collect()]
@@ -55,23 +54,24 @@ class SparkEngine(SparkSqlEngine):
             return LostConnection("Spark does not answer. Check that it is running and can be reached, then run again.")
         return EngineError(short(text))
 
-    def _tagging(self, session: Any) -> tuple[TagCall, TagCall]:
-        """A classic session's own `interruptTag` finds a tag only from the thread that added it."""
-        if self._is_connect:
-            return session.addTag, session.interruptTag
-        return session.sparkContext.addJobTag, session.sparkContext.cancelJobsWithTag
+    def _move_to_clone(self) -> None:
+        """A session remembers the files of each table that it has read, and would miss rows loaded since by another."""
+        self._is_shared = False
+        try:
+            self._session = sessions.clone(self._session)
+        except Exception as error:  # not every Spark Connect server can clone
+            if isinstance(self._explain(error), LostConnection):
+                raise
+        else:
+            releasing = threading.Thread(target=sessions.release, args=[self._session], daemon=True)
+            weakref.finalize(self, releasing.start).atexit = False  # type: ignore[misc]
 
     @contextmanager
     def _session_in(self, namespace: Namespace | None) -> Iterator[Any]:
-        """USE goes to a clone, which has the session's settings and temporary views."""
         if namespace is None:
             yield self._session
             return
-        if self._is_connect:
-            clone = self._session.cloneSession()
-        else:
-            clone = copy.copy(self._session)
-            clone._jsparkSession = self._session._jsparkSession.cloneSession()
+        clone = sessions.clone(self._session)
         try:
             catalog = quote(namespace.catalog or self.catalog or "spark_catalog", self.dialect)
             clone.sql(f"SET CATALOG {catalog}")
@@ -79,29 +79,7 @@ class SparkEngine(SparkSqlEngine):
                 clone.sql(f"USE {catalog}.{quote(namespace.schema, self.dialect)}")
             yield clone
         finally:
-            if self._is_connect:  # stop() would also stop a local server
-                clone.client.release_session()
-                clone.client.close()
-
-
-@contextmanager
-def _interrupted(stop: threading.Event, add_tag: TagCall, interrupt: TagCall) -> Iterator[None]:
-    """Interrupts this thread's jobs again and again once `stop` is set, because one query starts several."""
-    tag, done = f"dwh_checks-{uuid.uuid4()}", threading.Event()
-
-    def watch() -> None:
-        stop.wait()
-        while not done.is_set():
-            with suppress(Exception):
-                interrupt(tag)
-            done.wait(0.1)
-
-    add_tag(tag)  # tags belong to a thread, and this one ends with the statement
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield
-    finally:
-        done.set()
+            sessions.release(clone)
 
 
 def _spelling(kind: types.DataType) -> str:

@@ -16,6 +16,7 @@ from dwh_checks.engines.protocol import Engine, EngineError
 from dwh_checks.engines.spark.engine import SparkEngine
 from dwh_checks.engines.spark_sql.engine import short
 
+_JOINS_A_SESSION = ";session_id="
 _JAVA_CURE = "Install Java 17 or 21 (on Debian: apt-get install openjdk-17-jre-headless), or point JAVA_HOME at it."
 # The JVM's log would repeat each error with its stack, and with values that may be masked.
 _QUIET = {"spark.log.level": "OFF", "spark.ui.showConsoleProgress": "false"}
@@ -32,9 +33,8 @@ def open_spark(url: str) -> Iterator[Engine]:
         raise
     except Exception as error:
         raise _cannot_start(url, error) from None
-    engine = SparkEngine(session)
     try:
-        yield engine
+        yield SparkEngine(session, exclusive=_JOINS_A_SESSION not in url)
     finally:
         with suppress(Exception):
             session.stop()
@@ -45,7 +45,7 @@ def _connect(url: str) -> Any:
         from pyspark.sql.connect.client.retries import DefaultPolicy
         from pyspark.sql.connect.session import SparkSession
     session = SparkSession(url)
-    session.release_session_on_close = ";session_id=" not in url  # such a session is someone else's
+    session.release_session_on_close = _JOINS_A_SESSION not in url
     # Seconds, where the default is 10 minutes.
     session.client.set_retry_policies([DefaultPolicy(max_retries=4, backoff_multiplier=3)])
     return session
