@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,12 +27,14 @@ class CodeList:
         """The list as a bracketed query, without the rows that are blank in all the `wanted` columns."""
         used = [index for index, name in enumerate(self.columns) if name.lower() in wanted] or range(len(self.columns))
         rows = [row for row in self.rows if any(row[index] for index in used)]
-        values = ", ".join(
-            f"({', '.join(text_literal(cell, dialect) if cell else 'CAST(NULL AS STRING)' for cell in row)})"
-            for row in rows or self.rows[:1]
-        )
-        names = ", ".join(quote(name, dialect) for name in self.columns)
-        return f"(SELECT * FROM (VALUES {values}) AS _list({names}){'' if rows else ' WHERE FALSE'})"
+        # One literal is parsed many times faster than a VALUES list.
+        text = text_literal(json.dumps(rows), dialect)
+        if dialect == "duckdb":
+            first, each_row = 1, f"""unnest(from_json({text}, '[["VARCHAR"]]'))"""
+        else:
+            first, each_row = 0, f"explode(from_json({text}, 'ARRAY<ARRAY<STRING>>'))"
+        cells = ", ".join(f"_row[{n}] AS {quote(name, dialect)}" for n, name in enumerate(self.columns, first))
+        return f"(SELECT {cells} FROM (SELECT {each_row} AS _row) AS _list)"
 
 
 def read_list(path: Path) -> CodeList:

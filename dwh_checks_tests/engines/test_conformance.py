@@ -25,7 +25,7 @@ pytestmark = JVM
 NEGATIVE = "SELECT id, region, amount FROM gold.orders WHERE amount < 0 ORDER BY id DESC"
 COUNTRY = "SELECT id, country FROM gold.customer WHERE country NOT IN ('DE', 'AT', 'CH') ORDER BY id"
 ORPHANS = "SELECT id FROM gold.orders WHERE customer_id IS NULL OR customer_id NOT IN (SELECT id FROM gold.customer)"
-LISTS = {"lists/countries.csv": "code,name\nDE,Ada\nAT,Bo\nCH,O'Neil \\ ${x}\n007,\n"}
+LISTS = {"lists/countries.csv": "code,name\nDE,Ada\nAT,Bo\nCH,O'Neil \\ ${x}\n007,\n\u00fc\U0001f600,\n"}
 # name: (file, status, failing rows, tested rows)
 CASES = {
     "clean": ("SELECT * FROM gold.orders WHERE id < 1 OR id > 500; -- done", "passed", 0, 500),
@@ -54,6 +54,10 @@ CASES = {
     "stale": ("SELECT MAX(loaded_at) FROM gold.nothing HAVING MAX(loaded_at) < CURRENT_DATE", "failed", 1, 0),
     "listed": ("SELECT id FROM gold.customer WHERE country NOT IN (SELECT code FROM countries)", "failed", 2, 5),
     "listed_text": ("SELECT id FROM gold.customer WHERE name IN (SELECT name FROM countries)", "failed", 3, 5),
+    "listed_codes": (
+        "SELECT code FROM gold.odd CROSS JOIN countries WHERE name IS NULL ORDER BY code",
+        *("failed", 2, 1),
+    ),
     "examples": (f"-- good: country = 'DE'\n-- bad: country = 'XX'\n-- bad: country = NULL\n{COUNTRY}", "failed", 2, 5),
     "examples_of_kinds": (
         "-- good: past_doubles = 1\n-- bad: past_doubles = -1\nSELECT * FROM gold.kinds WHERE past_doubles < 0",
@@ -93,7 +97,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sql")
     (folder / "lists").mkdir()
     for name, text in (LISTS | {f"{name}.sql": case[0] for name, case in CASES.items()}).items():
-        (folder / name).write_text(text)
+        (folder / name).write_text(text, "utf-8")
     return folder
 
 
@@ -123,6 +127,10 @@ def test_screens_change_no_result(engine, folder, results):
 def test_a_sample_is_capped_and_follows_the_files_order(results):
     assert results["many"].sample == [{"id": n} for n in range(201, 181, -1)]
     assert results["not_in"].sample == [{"id": 3, "country": "XX"}, {"id": 4, "country": None}]
+
+
+def test_a_lists_codes_stay_text(results):
+    assert results["listed_codes"].sample == [{"code": "007"}, {"code": "ü😀"}]
 
 
 def test_a_sample_has_every_column(results):
@@ -235,10 +243,10 @@ def test_evidence(engine, folder, tmp_path):
 
 
 def test_profile(engine):
-    def profile(table, group_by=None):
-        return profile_table(TableName("gold", table), group_by, Warehouse(engine, Settings(mask=["customer.email"])))
+    def profile(table, group_by=None, mask=()):
+        return profile_table(TableName("gold", table), group_by, Warehouse(engine, Settings(mask=mask)))
 
-    customers = profile("customer", "country")
+    customers = profile("customer", "country", "email")
     assert [(column.name, column.blank, column.distinct, column.min, column.max) for column in customers.columns] == [
         ("id", 0, 4, 1, 4),
         ("name", 1, 5, " ", "O'Neil \\ ${x}"),

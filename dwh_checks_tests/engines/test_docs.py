@@ -4,6 +4,7 @@ import re
 import runpy
 from pathlib import Path
 
+import dagster as dg
 import pytest
 
 from . import local_spark
@@ -30,7 +31,9 @@ def test_the_pages_project_runs_and_a_bad_row_holds_the_revenue(page, request, s
 
     def materialize(source):
         Path("definitions.py").write_text(source)
-        job = runpy.run_path("definitions.py")["defs"].resolve_implicit_global_asset_job_def()
+        # Dagster refuses a file that has two.
+        (defs,) = [each for each in runpy.run_path("definitions.py").values() if isinstance(each, dg.Definitions)]
+        job = defs.resolve_implicit_global_asset_job_def()
         run = job.execute_in_process(raise_on_error=False)
         built = [event.asset_key.path[-1] for event in run.get_asset_materialization_events()]
         return [each.metadata["status"].value for each in run.get_asset_check_evaluations()], built

@@ -84,6 +84,11 @@ def test_rows_that_another_session_has_loaded_since_are_seen(session, spark, sql
     assert (result.failing_rows, session.table("gold.growing").count()) == (1, 1)
 
 
+def test_a_connect_session_that_has_not_been_used_yet(spark_connect, sql_dir):
+    with type(spark_connect)(local_spark.connect_url()) as fresh:
+        assert run_checks(sql_dir(rule="SELECT * FROM gold.t"), fresh)[0].failing_rows == 30
+
+
 def test_a_run_leaves_no_session_on_the_connect_server(spark_connect, sql_dir, monkeypatch):
     clones, clone = [], spark_connect.cloneSession
     monkeypatch.setattr(spark_connect, "cloneSession", lambda: (clones.append(clone()), clones[-1])[1])

@@ -91,6 +91,12 @@ def test_a_rule_that_held_then_passes(run, lake):
     assert facts(run("SELECT * FROM gold.orders WHERE id > 11", "--as-of", lake[1])) == ("passed", 2, [])
 
 
+def test_a_code_list_is_read_beside_a_snapshot(run, sql_dir):
+    sql_dir({"lists/known.csv": "id\n10\n"})
+    check = run("SELECT id FROM gold.orders WHERE string(id) NOT IN (SELECT id FROM known)", "--as-of", "0")
+    assert facts(check) == ("failed", 2, [11])
+
+
 @pytest.mark.parametrize(
     ("table", "when"), [("plain", "0"), ("seen", "0"), ("orders", "99"), ("orders", "2001-01-01"), ("orders", "Monday")]
 )

@@ -19,6 +19,7 @@ def address(session: Any) -> str:
 def clone(session: Any) -> Any:
     """A session with the same settings, current catalog and temporary views. Give it to `release` afterwards."""
     if is_connect(session):
+        session.conf.get("spark.sql.session.timeZone")  # the server knows a session only once it has been used
         twin = session.cloneSession()
         twin.client.set_retry_policies(session.client.get_retry_policies())
     else:
