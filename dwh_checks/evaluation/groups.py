@@ -1,15 +1,18 @@
 """Counts, a verdict and first failing rows for each group of a `group_by` check, in two queries."""
 
 from collections import defaultdict
+from typing import Any
 
 from dwh_checks.evaluation import masking
 from dwh_checks.evaluation.result import CannotJudge, GroupResult, Row, percent
 from dwh_checks.evaluation.samples import FailingRows, as_rows
+from dwh_checks.evaluation.settings import SAMPLE_SIZE
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.query import quote
 
 MAX_GROUPS = 100_000
+_ROW_NUMBERS = 3
 
 
 def judge_groups(check: Check, failing: FailingRows, warehouse: Warehouse) -> list[GroupResult]:
@@ -23,7 +26,7 @@ def judge_groups(check: Check, failing: FailingRows, warehouse: Warehouse) -> li
     if len(groups) > MAX_GROUPS:
         raise CannotJudge(f"'group_by' gives over {MAX_GROUPS:,} groups. Group by a coarser column.")
     wanted = size and not failing.withheld and any(failed for _, failed, *_ in groups)
-    samples = _samples(check, failing, ranked, warehouse) if wanted else {}
+    samples = _samples(check, failing, ranked, _within_reach(failing, groups[:size], size), warehouse) if wanted else {}
     return [
         GroupResult(
             key=as_rows(check.group_by, [key])[0],
@@ -32,7 +35,7 @@ def judge_groups(check: Check, failing: FailingRows, warehouse: Warehouse) -> li
             failing_percent=percent(check, int(failed), int(tested)),
             passed=check.tolerance.allows(int(failed), int(tested)),
             sample=samples.get(place, []),
-            row_numbers=numbers or [],
+            row_numbers=(numbers or [])[:_ROW_NUMBERS],
         )
         for place, (tested, failed, numbers, *key) in enumerate(groups, 1)
     ]
@@ -43,7 +46,8 @@ def _ranked(check: Check, failing: FailingRows, warehouse: Warehouse) -> str:
     keys = ", ".join(f"g{n}" for n in range(len(check.group_by)))
     in_table = ", ".join(quote(name, warehouse.dialect) for name in check.group_by)
     in_result = ", ".join(map(failing.column, check.group_by))
-    numbers = f"MIN({failing.row_number}, 3)" if failing.row_number else "CAST(NULL AS INT)"
+    most = max(_ROW_NUMBERS, min(warehouse.settings.sample_size, SAMPLE_SIZE))
+    numbers = f"MIN({failing.row_number}, {most})" if failing.row_number else "CAST(NULL AS INT)"
     share = "CAST(SUM(failed) AS DOUBLE) / NULLIF(SUM(tested), 0) DESC NULLS FIRST"
     worst = f"{share}, SUM(failed) DESC" if check.tolerance.is_percent else f"SUM(failed) DESC, {share}"
     by_key = ", ".join(f"g{n} NULLS LAST" for n in range(len(check.group_by)))
@@ -60,13 +64,21 @@ def _ranked(check: Check, failing: FailingRows, warehouse: Warehouse) -> str:
     ) AS _groups"""
 
 
-def _samples(check: Check, failing: FailingRows, ranked: str, warehouse: Warehouse) -> dict[int, list[Row]]:
+def _within_reach(failing: FailingRows, worst: list[tuple[Any, ...]], size: int) -> str:
+    """A condition that spares a file's later rows, where the row numbers show that the sample needs none of them."""
+    known = all(len(numbers or ()) >= min(failed, size) for _, failed, numbers, *_ in worst)
+    if not (known and failing.row_number and failing.order == failing.row_number):
+        return "TRUE"
+    return f"{failing.row_number} <= {max(numbers[-1] for _, _, numbers, *_ in worst if numbers)}"
+
+
+def _samples(check: Check, failing: FailingRows, ranked: str, reach: str, warehouse: Warehouse) -> dict[int, list[Row]]:
     size = warehouse.settings.sample_size
     same = " AND ".join(f"{failing.column(name)} IS NOT DISTINCT FROM g{n}" for n, name in enumerate(check.group_by))
     sql = f"""
         SELECT place, {failing.visible} FROM (
             SELECT _failing.*, place, ROW_NUMBER() OVER (PARTITION BY place ORDER BY {failing.order or "c0"}) AS turn
-            FROM {failing.source} JOIN {ranked} ON {same} WHERE place <= {size}
+            FROM {failing.source} JOIN {ranked} ON {same} WHERE place <= {size} AND {reach}
         ) AS _dealt WHERE turn <= {size} ORDER BY turn, place"""
     samples: dict[int, list[Row]] = defaultdict(list)
     for place, *values in warehouse.fetch(sql, size).values:

@@ -86,7 +86,10 @@ class Query:
 
 @cache
 def grammar(dialect: str) -> Dialect:
-    return Dialect.get_or_raise(dialect)
+    found = Dialect.get_or_raise(dialect)
+    if dialect == "duckdb":  # sqlglot would rewrite the key in `j ->> 'a.b'` as the path `$.a.b`
+        vars(found)["to_json_path"] = lambda path: path
+    return found
 
 
 def quote(name: str, dialect: str) -> str:

@@ -32,6 +32,8 @@ def tables(db):
         ("FROM t WHERE a IS NOT NULL AND a NOT IN (1)", [2], [2]),
         ("FROM t WHERE NOT (a NOT IN (1))", [1], [1]),
         ("FROM t WHERE id NOT IN (SELECT id FROM t WHERE a NOT IN (1))", [1, 3], [1, 3]),
+        ("WITH x AS (FROM t WHERE a NOT IN (1)) FROM x WHERE id + 1 NOT IN (SELECT id FROM x)", [2], [2]),
+        ("FROM (FROM t WHERE a NOT IN (1) ORDER BY id DESC LIMIT 1) WHERE a > 5", [2], [2]),
         ("FROM t EXCEPT FROM t WHERE a NOT IN (1)", [1, 3], [1, 3]),
         ("WITH x AS (FROM t WHERE a NOT IN (1)) SELECT t.* FROM t ANTI JOIN x USING (id)", [1, 3], [1, 3]),
     ],
@@ -71,6 +73,21 @@ def test_other_unknown_rows_are_counted_and_shown(run_one):
 def test_the_last_row_of_a_window_is_not_an_unknown(run_one):
     result = run_one("FROM (SELECT id, lead(id) OVER (ORDER BY id) AS next FROM t) WHERE next < id")
     assert (result.status, result.unknown_rows, result.notes) == ("passed", None, [])
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("""'{"a.b": 1, "a": {"b": 2}}'::JSON ->> 'a.b'""", "'[5, 6]'::JSON ->> '$[#-1]'", "[7, 8, 9][id]", "id // 2"),
+        *("strftime(DATE '2024-01-31' + id, '%-d.%m')", "date_diff('week', DATE '2024-01-01', DATE '2024-01-09')"),
+        *(r"'a\b' LIKE '%\%'", r"e'it\'s'", "log(2, id)", "-id ** 2", "(SELECT k FROM holes ORDER BY k DESC LIMIT 1)"),
+    ],
+)
+def test_the_rewrite_leaves_the_rest_of_the_query_as_it_was(db, run_one, value):
+    text = f"SELECT {value} AS v FROM t WHERE a NOT IN (1) AND id = 2"
+    result = run_one(text)
+    assert result.sql != text
+    assert [(row["v"],) for row in result.sample] == db.execute(text).fetchall()
 
 
 conditions = st.recursive(

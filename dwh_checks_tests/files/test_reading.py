@@ -169,6 +169,17 @@ def test_failing_rows_carry_their_number_and_an_empty_row_keeps_its_place(run, r
     assert "1 empty row left out" in result["told"]
 
 
+@pytest.mark.parametrize(
+    ("order", "numbers"),
+    [("", [*range(1, 11), *range(51, 61)]), ("ORDER BY id DESC", [*range(50, 40, -1), *range(99, 89, -1)])],
+)
+def test_each_group_gets_its_first_rows(run, order, numbers):
+    data = "id,year\n" + "".join(f"{n},{2018 if n <= 50 else 2020}\n" for n in range(1, 100))
+    result = run(data, f"-- group_by: year\nFROM t {order}")
+    assert [row["file_row"] for row in result["sample"]] == numbers
+    assert [group["row_numbers"] for group in result["groups"]] == [[1, 2, 3], [51, 52, 53]]
+
+
 def test_parquet_and_gzip_under_awkward_names(run):
     Path("data1.csv").write_text("id,name,amount\n9,decoy,-1\n")
     expected = run(CLEAN, name="data[1].csv")["sample"]
