@@ -41,6 +41,10 @@ class Lineage:
                 inputs.setdefault(step, set()).update(p for p in node.parent_keys if self.step(p) != step)
         return inputs
 
+    @cached_property
+    def has_split_steps(self) -> bool:
+        return len(self.inputs) > len({step.definition for step in self.inputs})
+
     def waits_for(self, key: dg.AssetKey) -> set[dg.AssetKey]:
         """The assets whose blocking checks must pass before this one's step starts."""
         return reachable([key], lambda child: self.inputs[step] if (step := self.step(child)) else ())

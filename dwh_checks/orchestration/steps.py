@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 import dagster as dg
+from dagster._record import replace
 
 from dwh_checks.orchestration.collector import collector_paused
 from dwh_checks.orchestration.judging import Judgement, judged
@@ -59,6 +60,9 @@ def _step(
     tables = {bound.asset_key for bound in checks}
     keys = sorted(tables.union(*(bound.other_assets for bound in checks)))
     inputs = {f"table_{number}": key for number, key in enumerate(keys)}
+    if project.lineage.has_split_steps:
+        # Dagster then also splits a step whose checks wait for different assets, and cannot do that to a graph.
+        specs = {output: _waiting_for(keys, spec) for output, spec in specs.items()}
     # Dagster skips a step if one of its inputs was skipped, and lets the children of its tables run all the same.
     late = [
         input_name
@@ -97,6 +101,10 @@ def _step(
         check_specs_by_output_name=specs,
         can_subset=True,
     )
+
+
+def _waiting_for(keys: Sequence[dg.AssetKey], spec: dg.AssetCheckSpec) -> dg.AssetCheckSpec:
+    return replace(spec, additional_deps=[dg.AssetDep(key) for key in keys if key != spec.asset_key])
 
 
 def _never_skipped(name: str, op: dg.OpDefinition, direct: Sequence[str], late: Sequence[str]) -> dg.GraphDefinition:

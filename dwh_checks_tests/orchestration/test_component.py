@@ -14,6 +14,7 @@ from dwh_checks import GateWarning, Mail, SqlChecksComponent, SuiteError, with_s
 from dwh_checks.orchestration import component
 
 from .shop import positive, run
+from .test_manual import snippet
 
 TYPE = "type: dwh_checks.SqlChecksComponent\n"
 PROJECT = {
@@ -45,7 +46,7 @@ def load(tmp_path, shop, monkeypatch):
             '[tool.dg]\ndirectory_type = "project"\nproject.root_module = "dg_shop"'
         )
         import_module("dg_shop.defs")
-        return dg.load_from_defs_folder(project_root=tmp_path)
+        return dg.load_from_defs_folder(path_within_project=tmp_path)
 
     yield load
     for name in [name for name in sys.modules if name.startswith("dg_shop")]:
@@ -122,3 +123,8 @@ gated = dg.define_asset_job("gated", dg.AssetSelection.all() | dg.AssetSelection
 def test_dg_finds_the_component():
     found = {key.to_typename(): value for key, value in discover_entry_point_package_objects().items()}
     assert found["dwh_checks.SqlChecksComponent"] is SqlChecksComponent
+
+
+def test_the_manuals_yaml_loads(load):
+    defs = load({"quality/checks/defs.yaml": snippet("dagster.md", "yaml")})
+    assert [each.execution_timezone for each in defs.get_repository_def().schedule_defs] == ["Europe/Zurich"]
