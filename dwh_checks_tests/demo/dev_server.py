@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 from dwh_checks_tests.orchestration.nights.smtp import HOST, free_port
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 300
+PATIENCE = 180
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
