@@ -1,9 +1,11 @@
 """The `sql_checks` job: every check in one step, with no gate between them, so that one run lists every failure."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import dagster as dg
 
+from dwh_checks.evaluation.result import CheckResult
 from dwh_checks.orchestration.judging import Judgement, judged
 from dwh_checks.orchestration.project import Project
 from dwh_checks.reports.evidence import doubts, withheld, write_evidence
@@ -16,6 +18,8 @@ AfterRun = Callable[[dg.OpExecutionContext, Judgement], object]
 
 
 def checks_job(project: Project, after: Sequence[AfterRun] = ()) -> dg.JobDefinition:
+    writers: list[AfterRun] = [partial(_write_evidence, project), *after]
+
     @dg.op(
         name=project.named("run_sql_checks"),
         out={},
@@ -27,7 +31,7 @@ def checks_job(project: Project, after: Sequence[AfterRun] = ()) -> dg.JobDefini
     def run(context: dg.OpExecutionContext) -> Iterator[dg.AssetCheckEvaluation]:
         errors = []
         with judged(project, context, project.checks) as judgement:
-            for write in (_write_evidence, *after):
+            for write in writers:
                 try:
                     write(context, judgement)
                 except Exception as error:
@@ -41,10 +45,18 @@ def checks_job(project: Project, after: Sequence[AfterRun] = ()) -> dg.JobDefini
     return graph.to_job(description=description, executor_def=dg.in_process_executor)
 
 
-def _write_evidence(context: dg.OpExecutionContext, judgement: Judgement) -> None:
+def self_checks_left_out(project: Project, results: Sequence[CheckResult]) -> list[str]:
+    """They vouch for evidence, so each is a reason to withhold it."""
+    ran = {result.check.path for result in results}
+    left_out = (check.name for check in project.suite.checks if check.self_check and check.path not in ran)
+    return [f"The self-check {name} is not part of this run. Select it too." for name in left_out]
+
+
+def _write_evidence(project: Project, context: dg.OpExecutionContext, judgement: Judgement) -> None:
     if target := context.op_config.get("evidence"):
-        if not judgement.engine:
-            raise withheld(target, list(doubts(judgement.results)))
+        reasons = [*doubts(judgement.results), *self_checks_left_out(project, judgement.results)]
+        if reasons or not judgement.engine:
+            raise withheld(target, reasons)
         write_evidence(target, judgement.results, judgement.engine)
         context.log.info(f"The evidence is in {target}.")
 

@@ -14,6 +14,7 @@ from dagster._core.events import EngineEventData
 
 from dwh_checks.evaluation.result import CheckResult, Row, Status
 from dwh_checks.orchestration import stored
+from dwh_checks.orchestration.job import self_checks_left_out
 from dwh_checks.orchestration.judging import Judgement
 from dwh_checks.orchestration.nights.finished_runs import mark_done, once_for_each_run
 from dwh_checks.orchestration.nights.outcome import Event, Outcome, is_scheduled
@@ -44,7 +45,9 @@ class Reports:
 
     def keep_for_later(self, context: dg.OpExecutionContext, judgement: Judgement) -> None:
         """For a step of a load."""
-        if is_scheduled(context.run):
+        if not is_scheduled(context.run):
+            return
+        try:
             rows, reasons = _evidence(judgement)
             # JSON is shown behind a click. It is kept as text, because storage would sort the columns.
             part = stored.dumps({"rows": rows, "doubts": reasons})
@@ -54,6 +57,8 @@ class Reports:
                 EngineEventData({self.name: dg.MetadataValue.json([part])}),
                 step_key=context.get_step_execution_context().step.key,
             )
+        except Exception as error:  # It would cost the step its results. The sensor withholds the evidence.
+            context.log.error(f"This step's evidence could not be kept: {error}")
 
     def sensor(self) -> dg.SensorDefinition:
         return once_for_each_run(self.project, self.name, "Writes JUnit and evidence for scheduled runs.", self._gather)
@@ -87,6 +92,7 @@ class Reports:
         name = self.project.named(f"{record.create_timestamp:%Y-%m-%dT%H%M%SZ}_{run.run_id[:8]}")
         folder = f"{root.removesuffix('/')}/{name}"
         write_atomically(f"{folder}/junit.xml", junit_xml(results))
+        reasons = [*reasons, *self_checks_left_out(self.project, results)]
         why_not = str(withheld(f"{folder}/evidence.csv", reasons)) if reasons else None
         if why_not:
             write_atomically(f"{folder}/evidence_withheld.txt", f"{why_not}\n".encode())

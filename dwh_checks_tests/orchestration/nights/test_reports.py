@@ -78,6 +78,23 @@ def test_a_failed_self_check_in_one_step_withholds_the_evidence_of_all(deploy, r
     assert "self-check b_positive" in (only_folder(root) / "evidence_withheld.txt").read_text()
 
 
+def test_a_selection_that_leaves_out_a_self_check_withholds_the_evidence(deploy, root, tmp_path):
+    daemon = deploy(files=FILES | {"b_positive": positive("gold.b", "-- self_check: true")}, select="a_*")
+    daemon.launch()
+    job = daemon.launch("sql_checks", {"ops": {"run_sql_checks": {"config": {"evidence": str(tmp_path / "e.csv")}}}})
+    assert not job.success and not (tmp_path / "e.csv").exists()
+    assert "b_positive is not part of this run" in (only_folder(root) / "evidence_withheld.txt").read_text()
+
+
+def test_a_step_that_cannot_keep_its_evidence_still_gives_its_results(deploy, root, monkeypatch):
+    monkeypatch.setattr("dwh_checks.orchestration.nights.reports.evidence_rows", None)
+    daemon = deploy()
+    (night,) = daemon.fire(NIGHT)
+    daemon.tick(SENSOR)
+    assert night.success
+    assert "did not keep" in (only_folder(root) / "evidence_withheld.txt").read_text()
+
+
 def test_a_load_by_hand_writes_nothing_and_the_checks_job_writes_at_once(deploy, root):
     daemon = deploy(checks_schedule=WHEN)
     daemon.launch()

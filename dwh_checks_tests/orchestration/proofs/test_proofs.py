@@ -268,6 +268,27 @@ def test_a_column_that_is_masked_later_is_not_repeated_from_a_stored_proof(daemo
     assert "@example.com" not in instance.daemon_cursor_storage.get_cursor_values({PROOFS_KEY})[PROOFS_KEY]
 
 
+def test_a_partitioned_asset_shows_its_proofs_in_each_load(daemon, deploy):
+    asset = table("gold.a", "SELECT 1 AS id, 'ch' AS area", partitions_def=dg.StaticPartitionsDefinition(["ch", "de"]))
+    deploy({"a_positive": positive("gold.a", "-- partition_by: area")}, [asset])
+    daemon.launch(partition_key="ch")
+    assert daemon.tick(SENSOR).passed == {"checks_proven": True}
+    assert daemon.launch(partition_key="ch").passed == {"a_positive": True, "checks_proven": True}
+
+
+def test_executing_checks_proven_alone_needs_no_warehouse(daemon, deploy, shop):
+    deploy(LIVE)
+    daemon.launch()
+    daemon.tick(SENSOR)
+    shop.path.unlink()
+    job = daemon.repository.get_implicit_global_asset_job_def()
+    only = job.get_subset(
+        asset_selection=set(), asset_check_selection={dg.AssetCheckKey(key("gold.a"), "checks_proven")}
+    )
+    (evaluation,) = only.execute_in_process(instance=daemon.instance).get_asset_check_evaluations()
+    assert (evaluation.check_name, evaluation.passed) == ("checks_proven", True)
+
+
 def test_an_external_table_is_drilled_without_a_load(daemon, deploy, shop):
     shop.write("gold.a", ROWS)
     deploy(LIVE, [dg.AssetSpec(key("gold.a"))])
