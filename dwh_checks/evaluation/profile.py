@@ -1,4 +1,4 @@
-"""What each column of a table holds, from one scan."""
+"""What each column of a table holds."""
 
 import re
 from dataclasses import dataclass
@@ -48,21 +48,32 @@ def profile_table(table: TableName, group_by: str | None, warehouse: Warehouse) 
     if group_by and group_by.lower() in hidden:
         raise CannotJudge(f"{group_by} is masked, and groups would show its values. Group by another column.")
 
-    measures = ", ".join(_measures(column, column.name.lower() in hidden, warehouse.dialect) for column in columns)
-    key = quote(group_by, warehouse.dialect) if group_by else None
-    sql = f"SELECT {f'GROUPING({key})' if key else 1} AS _total, {key or 'NULL'} AS _key, COUNT(*), {measures}"
-    sql += f" FROM {warehouse.source(table)} AS _table"
-    sql += f" GROUP BY ROLLUP ({key}) ORDER BY 1 DESC, 2 NULLS LAST" if key else ""
+    measures = [_measures(column, column.name.lower() in hidden, warehouse.dialect) for column in columns]
+    # Where a scan is cheap, a query for each column keeps only that column's distinct values in memory.
+    batches = [", ".join(measures)] if warehouse.engine.shares_scans else measures
     try:
-        rows = warehouse.timed().fetch(sql, MAX_GROUPS + 2).values
+        rows = _measure(table, group_by, batches, warehouse.timed())
     except EngineError as error:
         if hidden and not isinstance(error, TimeLimitError):
             raise EngineError("The query failed. Its message is withheld, as it may quote a masked value.") from None
         raise
-    if len(rows) > MAX_GROUPS + 1:
-        raise CannotJudge(f"{group_by} gives over {MAX_GROUPS} groups. Group by a coarser column.")
     total, *groups = rows or [(1, None, 0, *(0, 0, None, None) * len(columns))]  # Spark's ROLLUP of no rows is empty
     return _profile(columns, total, [(cut(row[1]), _profile(columns, row, [])) for row in groups])
+
+
+def _measure(table: TableName, group_by: str | None, batches: list[str], warehouse: Warehouse) -> list[tuple[Any, ...]]:
+    """The whole table and then each group, as (is the total, key, rows, *measures)."""
+    key = quote(group_by, warehouse.dialect) if group_by else None
+    start = f"SELECT {f'GROUPING({key})' if key else 1} AS _total, {key or 'NULL'} AS _key, COUNT(*)"
+    end = f"FROM {warehouse.source(table)} AS _table"
+    end += f" GROUP BY ROLLUP ({key}) ORDER BY 1 DESC, 2 NULLS LAST" if key else ""
+    rows: list[tuple[Any, ...]] = []
+    for measures in batches:
+        more = warehouse.fetch(f"{start}, {measures} {end}", MAX_GROUPS + 2).values
+        if len(more) > MAX_GROUPS + 1:
+            raise CannotJudge(f"{group_by} gives over {MAX_GROUPS} groups. Group by a coarser column.")
+        rows = [row + extra[3:] for row, extra in zip(rows, more, strict=True)] if rows else more
+    return rows
 
 
 def _measures(column: Column, hidden: bool, dialect: str) -> str:

@@ -27,13 +27,14 @@ _MAX_DIGITS = 38
 
 
 def create_typed(
-    connection: duckdb.DuckDBPyConnection, table: str, rows: str, separator: str, codes: Collection[str]
+    connection: duckdb.DuckDBPyConnection, table: str, rows: str, start: str, separator: str, codes: Collection[str]
 ) -> dict[str, str]:
     """Create `table` from the text that the query `rows` returns. Digits in the columns `codes` stay text.
 
+    `start` is the same query, tuned for reading only the first rows.
     Returns the columns that stay text although a rule may take them for numbers or dates, each with the reason.
     """
-    first = _first_values(connection, f"({rows})")
+    first = _first_values(connection, f"({start})")
     cells = (_typed_at_once(name, values, codes) for name, values in first.items())
     try:
         connection.execute(f"CREATE TABLE {table} AS SELECT {', '.join(cells)} FROM ({rows})")

@@ -41,9 +41,11 @@ def load_csv(connection: duckdb.DuckDBPyConnection, table: str, path: Path, code
     columns = ", ".join(f"{text_literal(name, 'duckdb')}: 'VARCHAR'" for name in names)
     rows = f"""SELECT {values} FROM read_csv({pattern}, columns = {{{columns}}}, delim = '{separator}', skip = {skip},
         header = true, quote = '"', escape = '"', auto_detect = false, hive_partitioning = false,
-        max_line_size = {MAX_LINE_BYTES}, buffer_size = {2 * MAX_LINE_BYTES})"""
+        max_line_size = {MAX_LINE_BYTES}"""
+    # Large buffers are quicker for the whole file, and small ones for its first rows.
+    whole, start = f"{rows})", f"{rows}, buffer_size = {2 * MAX_LINE_BYTES})"
     try:
-        return create_typed(connection, table, rows, separator, codes)
+        return create_typed(connection, table, whole, start, separator, codes)
     except (duckdb.InvalidInputException, duckdb.ConversionException, UnicodeError) as error:
         line = re.search(r"Error on Line: (\d+)", str(error))
         message, cure = next(cause for sign, cause in _CAUSES.items() if sign in str(error))
