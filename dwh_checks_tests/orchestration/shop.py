@@ -99,7 +99,13 @@ class Daemon:
         self.first = self.tick()
 
     def tick(self):
-        """What is requested, as "mart/m", "mart/m[2026-01-05]" or "gold/a:a_check"."""
+        """Ticks twice if anything is requested, because eager() ignores a load in the tick after a request."""
+        if requested := self.tick_once():
+            self.tick_once()
+        return requested
+
+    def tick_once(self):
+        """As "mart/m", "mart/m[2026-01-05]" or "gold/a:a_check"."""
         everything = dg.AssetSelection.all() | dg.AssetSelection.all_asset_checks()
         result = dg.evaluate_automation_conditions(self.defs, self.instance, everything, cursor=self._cursor)
         self._cursor = result.cursor

@@ -107,7 +107,7 @@ def test_a_child_waits_for_the_verdict_on_a_parent_that_is_about_to_load(shop, i
     daemon.run(A | dg.AssetSelection.assets(key("raw.a")))
     daemon.tick()
     daemon.run(dg.AssetSelection.assets(key("raw.a")))
-    assert daemon.tick() == {"gold/a"}
+    assert daemon.tick_once() == {"gold/a"}
     daemon.run(A)
     assert daemon.tick() == {"mart/m"}
 

@@ -145,7 +145,12 @@ def test_a_load_that_lands_while_a_check_runs_does_not_count_as_judged(shop, ins
         return results
 
     monkeypatch.setattr(judging, "evaluate", overlapped)
-    assert daemon.run(load).success
+    outcome = daemon.run(load)
+    latest, judged = instance.fetch_materializations(key("gold.a"), limit=2).records
+    assert (
+        outcome.success
+        and outcome["a_ok"].target_materialization_data.storage_id == judged.storage_id < latest.storage_id
+    )
     assert daemon.tick() == set()
     monkeypatch.undo()
     daemon.run(load)
