@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from dwh_checks.api import run_checks as run_checks
     from dwh_checks.engines.protocol import EngineError as EngineError
     from dwh_checks.evaluation.result import CheckResult as CheckResult
+    from dwh_checks.orchestration.attaching.gaps import GateWarning as GateWarning
     from dwh_checks.orchestration.component import SqlChecksComponent as SqlChecksComponent
     from dwh_checks.orchestration.definitions import with_sql_checks as with_sql_checks
-    from dwh_checks.orchestration.gaps import GateWarning as GateWarning
     from dwh_checks.orchestration.gates import upstream_checks_passed as upstream_checks_passed
     from dwh_checks.orchestration.nights.alert import Alert as Alert
     from dwh_checks.orchestration.nights.mail import Mail as Mail
@@ -23,7 +23,7 @@ _MODULES = {
     "CheckResult": "evaluation.result",
     "EngineError": "engines.protocol",
     "EvidenceWithheld": "reports.evidence",
-    "GateWarning": "orchestration.gaps",
+    "GateWarning": "orchestration.attaching.gaps",
     "Mail": "orchestration.nights.mail",
     "SqlChecksComponent": "orchestration.component",
     "SuiteError": "suite.problems",

@@ -5,6 +5,8 @@ from importlib import import_module
 
 import click
 
+from dwh_checks.collector import collector_paused
+
 _COMMANDS = ("run", "drill", "lint", "profile", "init")
 
 
@@ -13,12 +15,10 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        gc.disable()  # imports make no garbage, and searching them for it costs a fifth of the start-up
-        try:
-            return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
-        finally:
+        with collector_paused():
+            command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
             gc.freeze()
-            gc.enable()
+        return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

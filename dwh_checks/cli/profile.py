@@ -10,7 +10,7 @@ from dwh_checks.evaluation.settings import Settings
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.reports.json_report import to_json
 from dwh_checks.reports.profile import profile_json, profile_text
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.tables import TableName
 
 
 @click.command()

@@ -13,7 +13,7 @@ from dwh_checks.evaluation.result import CannotJudge, CheckResult, Status
 from dwh_checks.evaluation.verdict import is_broken
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.declared import DeclaredFault
-from dwh_checks.suite.query import Query
+from dwh_checks.suite.sql.query import Query
 
 
 def drill_declared(fault: DeclaredFault, warehouse: Warehouse) -> DeclaredResult:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from dwh_checks.drills.fields import Field
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.tables import TableName
 
 ROW = "_row"
 """The column that numbers the rows of a slice."""

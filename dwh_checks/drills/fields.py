@@ -10,9 +10,9 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from dwh_checks.evaluation.warehouse import Warehouse
-from dwh_checks.suite import shape
-from dwh_checks.suite.query import quote, text_literal
-from dwh_checks.suite.tables import TableName, is_table
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.query import quote, text_literal
+from dwh_checks.suite.sql.tables import TableName, is_table
 
 
 class Kind(Enum):

@@ -7,7 +7,7 @@ from sqlglot import exp
 from dwh_checks.drills.fields import Field, Kind
 from dwh_checks.drills.subject import Arm, Subject
 from dwh_checks.evaluation.warehouse import Warehouse
-from dwh_checks.suite import shape
+from dwh_checks.suite.sql import shape
 
 
 def unmet_preconditions(subject: Subject, warehouse: Warehouse) -> list[str]:

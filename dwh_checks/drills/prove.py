@@ -17,9 +17,9 @@ from dwh_checks.evaluation import masking
 from dwh_checks.evaluation.examples import example_table
 from dwh_checks.evaluation.result import CannotJudge
 from dwh_checks.evaluation.warehouse import Warehouse
-from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.nullable import tested_for_null
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.nullable import tested_for_null
 
 _NO_SLICE = Slice("", {}, {})
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from dwh_checks.evaluation.result import Row
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.declared import DeclaredFault
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.tables import TableName
 
 
 class Proof(StrEnum):

@@ -19,7 +19,7 @@ from dwh_checks.evaluation.settings import Settings
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.loader import Suite
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.tables import TableName
 
 
 def drill(

@@ -7,7 +7,7 @@ from dwh_checks.drills.fault import ROW, Fault
 from dwh_checks.drills.fields import Field, Kind
 from dwh_checks.drills.subject import Subject
 from dwh_checks.evaluation.warehouse import Overlays, Warehouse
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.tables import TableName
 
 SMALL, RELATED, LARGE = 200, 10_000, 100_000
 _SORT_COLUMNS = 6

@@ -9,9 +9,9 @@ from dwh_checks.drills.fault import Values
 from dwh_checks.drills.fields import Field, Kind
 from dwh_checks.drills.subject import Arm
 from dwh_checks.drills.values import foreign_value
-from dwh_checks.suite import shape
-from dwh_checks.suite.nullable import tested_for_null
-from dwh_checks.suite.query import function_name
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.nullable import tested_for_null
+from dwh_checks.suite.sql.query import function_name
 
 _MAX_SOLUTIONS = 12
 _OPPOSITE = {"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}

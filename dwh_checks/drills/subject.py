@@ -8,10 +8,10 @@ from sqlglot import exp
 
 from dwh_checks.drills.fields import Field, Origins, fields_of
 from dwh_checks.evaluation.warehouse import Warehouse
-from dwh_checks.suite import nulls, shape
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.query import Query
-from dwh_checks.suite.tables import TableName, references
+from dwh_checks.suite.sql import nulls, shape
+from dwh_checks.suite.sql.query import Query
+from dwh_checks.suite.sql.tables import TableName, references
 
 
 class Subject:

@@ -15,7 +15,7 @@ from dwh_checks.drills.trials import Trial, can_hold, planted, rises, rose
 from dwh_checks.evaluation import masking
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.tables import TableName
 
 
 def survivors_in(

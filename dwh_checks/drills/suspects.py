@@ -15,8 +15,8 @@ from dwh_checks.drills.report import Survivor
 from dwh_checks.drills.values import foreign_value
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check_file import check_name
-from dwh_checks.suite.query import quote
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.query import quote
+from dwh_checks.suite.sql.tables import TableName
 
 FIRST_ROWS = 10_000
 _MAX_CODES, _MAX_FIELDS = 12, 100

@@ -10,7 +10,7 @@ from dwh_checks.drills.slices import Slice
 from dwh_checks.engines.protocol import EngineError, TimeLimitError
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.query import Query
+from dwh_checks.suite.sql.query import Query
 
 MAX_TRIALS = 64
 """In one statement."""

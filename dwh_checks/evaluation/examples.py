@@ -7,7 +7,7 @@ from dwh_checks.evaluation.result import CannotJudge
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.examples import Example
-from dwh_checks.suite.query import quote
+from dwh_checks.suite.sql.query import quote
 
 
 def example_table(check: Check, rows: list[Example], warehouse: Warehouse) -> str:

@@ -9,7 +9,7 @@ from dwh_checks.evaluation.samples import FailingRows, as_rows
 from dwh_checks.evaluation.settings import SAMPLE_SIZE
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.query import quote
+from dwh_checks.suite.sql.query import quote
 
 MAX_GROUPS = 100_000
 _ROW_NUMBERS = 3

@@ -17,7 +17,7 @@ from dwh_checks.evaluation.unknowns import is_row_rule, unknown_query
 from dwh_checks.evaluation.verdict import rows, verdict
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.nulls import with_nulls_passing
+from dwh_checks.suite.sql.nulls import with_nulls_passing
 
 _BUFFERED_ROWS = 10_000
 

@@ -11,9 +11,9 @@ from dwh_checks.engines.protocol import Column, EngineError, TimeLimitError
 from dwh_checks.evaluation.result import CannotJudge
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.query import Query, function_name
-from dwh_checks.suite.tables import TableName, reads_files
-from dwh_checks.suite.taint import tainted_columns
+from dwh_checks.suite.sql.query import Query, function_name
+from dwh_checks.suite.sql.tables import TableName, reads_files
+from dwh_checks.suite.sql.taint import tainted_columns
 
 MASKED = "***"
 

@@ -7,9 +7,9 @@ from sqlglot import exp
 from dwh_checks.evaluation import masking
 from dwh_checks.evaluation.result import CannotJudge
 from dwh_checks.evaluation.warehouse import Warehouse
-from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.tables import TableName, is_table
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.tables import TableName, is_table
 
 
 def refuse_misnamed(check: Check, warehouse: Warehouse) -> None:

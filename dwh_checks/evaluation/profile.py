@@ -9,8 +9,8 @@ from dwh_checks.evaluation import masking
 from dwh_checks.evaluation.result import CannotJudge
 from dwh_checks.evaluation.samples import cut
 from dwh_checks.evaluation.warehouse import Warehouse
-from dwh_checks.suite.query import quote
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.query import quote
+from dwh_checks.suite.sql.tables import TableName
 
 MAX_GROUPS = 100
 

@@ -3,10 +3,10 @@
 from sqlglot import exp
 
 from dwh_checks.evaluation.warehouse import Warehouse
-from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.query import Query, function_name
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.query import Query, function_name
+from dwh_checks.suite.sql.tables import TableName
 
 FILE_ROW = "file_row"
 

@@ -2,10 +2,10 @@
 
 from sqlglot import exp
 
-from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.nullable import null_sources
-from dwh_checks.suite.query import Query, function_name
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.nullable import null_sources
+from dwh_checks.suite.sql.query import Query, function_name
 
 
 def is_row_rule(check: Check) -> bool:

@@ -11,10 +11,10 @@ from sqlglot import exp
 from dwh_checks.engines.protocol import Column, Engine, EngineError, Namespace, Rows, TimeLimitError
 from dwh_checks.evaluation.result import CannotJudge
 from dwh_checks.evaluation.settings import Settings
-from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.query import Query, quote
-from dwh_checks.suite.tables import TableName, reads_files, replace_tables
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.query import Query, quote
+from dwh_checks.suite.sql.tables import TableName, reads_files, replace_tables
 
 T = TypeVar("T")
 Overlays = Mapping[TableName, str]

@@ -7,10 +7,9 @@ from datetime import timedelta
 import dagster as dg
 
 from dwh_checks.evaluation.settings import SAMPLE_SIZE, TIMEOUT, Settings
-from dwh_checks.orchestration.binding import AssetKeys
-from dwh_checks.orchestration.existing_jobs import with_external_checks
-from dwh_checks.orchestration.job import checks_job
-from dwh_checks.orchestration.loading import load_project
+from dwh_checks.orchestration.attaching.binding import AssetKeys
+from dwh_checks.orchestration.attaching.existing_jobs import with_external_checks
+from dwh_checks.orchestration.attaching.loading import load_project
 from dwh_checks.orchestration.nights.alert import Channel, alert_sensors
 from dwh_checks.orchestration.nights.deleted import deleted_checks
 from dwh_checks.orchestration.nights.reports import Reports
@@ -19,7 +18,8 @@ from dwh_checks.orchestration.proofs.check import proof_rider
 from dwh_checks.orchestration.proofs.job import drills_job
 from dwh_checks.orchestration.proofs.sensor import drill_sensor
 from dwh_checks.orchestration.proofs.store import targets_of
-from dwh_checks.orchestration.steps import check_steps
+from dwh_checks.orchestration.running.job import checks_job
+from dwh_checks.orchestration.running.steps import check_steps
 
 
 def with_sql_checks(

@@ -8,12 +8,12 @@ import dagster as dg
 
 from dwh_checks.engines.protocol import Engine
 from dwh_checks.evaluation.settings import Settings
-from dwh_checks.orchestration.lineage import Lineage
-from dwh_checks.orchestration.pii import recorded_masks
-from dwh_checks.orchestration.resources import Resource
+from dwh_checks.orchestration.attaching.lineage import Lineage
+from dwh_checks.orchestration.running.pii import recorded_masks
+from dwh_checks.orchestration.warehouses.resources import Resource
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.loader import Suite
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.tables import TableName
 
 
 @dataclass(frozen=True, eq=False)

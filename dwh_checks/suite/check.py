@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from dwh_checks.suite import nulls, shape
 from dwh_checks.suite.examples import Example
 from dwh_checks.suite.lists import CodeList
-from dwh_checks.suite.query import Query
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql import nulls, shape
+from dwh_checks.suite.sql.query import Query
+from dwh_checks.suite.sql.tables import TableName
 from dwh_checks.suite.tolerance import Tolerance
 
 

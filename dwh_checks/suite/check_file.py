@@ -16,9 +16,9 @@ from dwh_checks.suite.limits import refuse_sprawl
 from dwh_checks.suite.lists import CodeList
 from dwh_checks.suite.ownership import inferred_table, named_table
 from dwh_checks.suite.problems import Refusal, SuiteError
-from dwh_checks.suite.query import Query, line_of
-from dwh_checks.suite.statement import one_statement, refuse_writes
-from dwh_checks.suite.tables import TableName, tables_read
+from dwh_checks.suite.sql.query import Query, line_of
+from dwh_checks.suite.sql.statement import one_statement, refuse_writes
+from dwh_checks.suite.sql.tables import TableName, tables_read
 from dwh_checks.suite.tolerance import Tolerance
 
 _COLUMN = r"""\s*(?:"([^"]+)"|`([^`]+)`|([^\W\d][\w$]*))\s*"""

@@ -12,9 +12,9 @@ from dwh_checks.suite.check import Check
 from dwh_checks.suite.check_file import check_name
 from dwh_checks.suite.header import Key, read_header
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.query import Query
-from dwh_checks.suite.statement import one_statement, refuse_side_effects
-from dwh_checks.suite.tables import TableName, tables_read
+from dwh_checks.suite.sql.query import Query
+from dwh_checks.suite.sql.statement import one_statement, refuse_side_effects
+from dwh_checks.suite.sql.tables import TableName, tables_read
 
 _CLAUSES = {"this", "expression", "expressions", "where", "by_name", "with_"}
 

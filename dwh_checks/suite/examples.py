@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from dwh_checks.suite.query import Query
-from dwh_checks.suite.statement import one_statement, refuse_side_effects
+from dwh_checks.suite.sql.query import Query
+from dwh_checks.suite.sql.statement import one_statement, refuse_side_effects
 
 
 @dataclass(frozen=True)

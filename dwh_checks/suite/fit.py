@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.header import Header
 from dwh_checks.suite.limits import MAX_EXAMPLES
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.tables import TableName
 
 Misfit = tuple[str, str, str]  # key, message, cure
 

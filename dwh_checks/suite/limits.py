@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.query import Query
+from dwh_checks.suite.sql.query import Query
 
 MAX_FILES = 20_000
 MAX_FILE_BYTES = 256_000

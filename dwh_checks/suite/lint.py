@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 
 from sqlglot import exp
 
-from dwh_checks.suite import nulls, shape
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.nullable import null_sources, tested_for_null
 from dwh_checks.suite.problems import Problem, Refusal
-from dwh_checks.suite.query import line_of
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql import nulls, shape
+from dwh_checks.suite.sql.nullable import null_sources, tested_for_null
+from dwh_checks.suite.sql.query import line_of
+from dwh_checks.suite.sql.tables import TableName
 
 _VERDICTS = {"PASS", "PASSED", "OK", "SUCCESS"}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dwh_checks.suite.files import read_text
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.query import quote, text_literal
+from dwh_checks.suite.sql.query import quote, text_literal
 
 MAX_LIST_BYTES = 2_000_000
 MAX_LIST_ROWS = 50_000

@@ -1,6 +1,5 @@
 """A folder becomes a `Suite`, or an error that lists every problem in it."""
 
-import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from itertools import islice
 from os import PathLike
 from pathlib import Path
 
+from dwh_checks.collector import collector_paused
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.check_file import parse_check
 from dwh_checks.suite.declared import DeclaredFault, parse_fault
@@ -54,19 +54,7 @@ def load_suite(sql_dir: str | PathLike[str], dialect: str = "duckdb", written_in
     return suite
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Loading makes many objects that all stay alive, so looking for garbage would take a third of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def load_what_is_sound(
     sql_dir: str | PathLike[str], dialect: str = "duckdb", written_in: str | None = None
 ) -> tuple[Suite, list[Problem]]:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from dwh_checks.suite import shape
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.query import Query
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.query import Query
+from dwh_checks.suite.sql.tables import TableName
 
 
 def named_table(named: TableName, reads: Sequence[TableName]) -> TableName:

@@ -16,7 +16,7 @@ from dwh_checks.evaluation.profile import profile_table
 from dwh_checks.evaluation.settings import Settings
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.problems import SuiteError
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.tables import TableName
 
 from .fixtures import ENGINES, JVM
 

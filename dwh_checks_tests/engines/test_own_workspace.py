@@ -15,7 +15,7 @@ from databricks.sdk import WorkspaceClient
 
 from dwh_checks.api import drill_checks, run_checks
 from dwh_checks.engines.databricks import DatabricksEngine
-from dwh_checks.suite.query import quote
+from dwh_checks.suite.sql.query import quote
 
 from .fixtures import JVM, shared_stand_in
 from .stand_in import WAREHOUSE_ID

@@ -7,7 +7,7 @@ import pytest
 from dwh_checks.engines.connections import engine_for
 from dwh_checks.engines.protocol import EngineError
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.translation import translate
+from dwh_checks.suite.sql.translation import translate
 
 from .fixtures import JVM
 

@@ -10,7 +10,8 @@ import duckdb
 import pytest
 
 from dwh_checks import upstream_checks_passed
-from dwh_checks.orchestration import duckdb_file, judging
+from dwh_checks.orchestration.running import judging
+from dwh_checks.orchestration.warehouses import duckdb_file
 
 from .shop import BAD, GOOD, Daemon, key, positive, run, table
 

@@ -7,7 +7,7 @@ import dagster as dg
 from dagster._core.execution.api import create_execution_plan
 
 from dwh_checks import SuiteError
-from dwh_checks.orchestration.lineage import reachable
+from dwh_checks.orchestration.attaching.lineage import reachable
 
 from .shop import key, several, table
 

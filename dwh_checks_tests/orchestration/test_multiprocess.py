@@ -12,7 +12,7 @@ import pytest
 from dagster_duckdb import DuckDBResource
 
 from dwh_checks import with_sql_checks
-from dwh_checks.orchestration import judging
+from dwh_checks.orchestration.running import judging
 
 from .shop import BAD, GOOD, QUIET, Outcome, key, orphans, positive, table, write
 

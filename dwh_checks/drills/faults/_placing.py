@@ -9,7 +9,7 @@ from dwh_checks.drills.faults import Ranked
 from dwh_checks.drills.fields import Field
 from dwh_checks.drills.solver import solve_all
 from dwh_checks.drills.subject import Arm
-from dwh_checks.suite import shape
+from dwh_checks.suite.sql import shape
 
 _MAX_FIELDS = 24
 

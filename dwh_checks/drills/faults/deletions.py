@@ -4,7 +4,7 @@ from dwh_checks.drills.fault import ANOTHER, EVERY, ONE, ROW, Change, Rows
 from dwh_checks.drills.faults import Ranked
 from dwh_checks.drills.fields import Field
 from dwh_checks.drills.subject import Arm
-from dwh_checks.suite import shape
+from dwh_checks.suite.sql import shape
 
 _MOST = Rows(f"{ROW} > 1", "all rows but one")
 

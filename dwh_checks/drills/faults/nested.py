@@ -7,7 +7,7 @@ from dwh_checks.drills.faults._placing import placed
 from dwh_checks.drills.fields import Field
 from dwh_checks.drills.subject import Arm
 from dwh_checks.drills.values import extreme_values
-from dwh_checks.suite.query import quote
+from dwh_checks.suite.sql.query import quote
 
 
 def faults(arm: Arm) -> Ranked:

@@ -6,7 +6,7 @@ from dwh_checks.drills.fault import EVERY, ONE, update
 from dwh_checks.drills.faults import Ranked
 from dwh_checks.drills.subject import Arm
 from dwh_checks.drills.values import foreign_value
-from dwh_checks.suite.nullable import tested_for_null
+from dwh_checks.suite.sql.nullable import tested_for_null
 
 
 def faults(arm: Arm) -> Ranked:

@@ -5,8 +5,8 @@ import math
 from sqlglot import exp
 
 from dwh_checks.engines.protocol import Engine
-from dwh_checks.suite.query import quote, text_literal
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.query import quote, text_literal
+from dwh_checks.suite.sql.tables import TableName
 
 _MAX_CONSTRAINTS = 10_000
 

@@ -13,7 +13,7 @@ import duckdb
 
 from dwh_checks.engines.duckdb.catalog import constraint_queries, is_table
 from dwh_checks.engines.protocol import Column, EngineError, Namespace, Rows, TimeLimitError
-from dwh_checks.suite.query import quote
+from dwh_checks.suite.sql.query import quote
 
 # Python's types would round these or overflow ('infinity', nanoseconds, months), so they travel as text.
 _INEXACT = ("DATE", "TIME", "INTERVAL", "FLOAT", "BIGNUM")

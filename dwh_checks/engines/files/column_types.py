@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import duckdb
 
-from dwh_checks.suite.query import quote
+from dwh_checks.suite.sql.query import quote
 
 _FIRST_ROWS = 500
 _WHOLE = r"-?(0|[1-9]\d*)"

@@ -12,7 +12,7 @@ import duckdb
 
 from dwh_checks.engines.files.column_types import create_typed
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.query import quote, text_literal
+from dwh_checks.suite.sql.query import quote, text_literal
 
 MAX_LINE_BYTES = 8_000_000
 

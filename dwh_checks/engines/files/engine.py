@@ -20,8 +20,8 @@ from dwh_checks.engines.protocol import Column, Engine, EngineError, Namespace, 
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.codes import code_columns
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.query import quote
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.query import quote
+from dwh_checks.suite.sql.tables import TableName
 
 T = TypeVar("T")
 

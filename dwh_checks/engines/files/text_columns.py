@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from dwh_checks.engines.protocol import EngineError
-from dwh_checks.suite.query import Query, function_name
+from dwh_checks.suite.sql.query import Query, function_name
 
 _KEEP_THE_TYPE = {"MIN", "MAX", "LAG", "LEAD", "COALESCE", "IFNULL", "NULLIF", "TRIM", "LEAST", "GREATEST"}
 _WORK_ON_ANY_TYPE = (exp.Select, exp.Alias, exp.Is, exp.Group, exp.Ordered, exp.TryCast)

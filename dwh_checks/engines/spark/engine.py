@@ -13,7 +13,7 @@ from dwh_checks.engines.protocol import Column, EngineError, Namespace
 from dwh_checks.engines.spark import sessions
 from dwh_checks.engines.spark_sql.engine import LostConnection, Reply, SparkSqlEngine, short
 from dwh_checks.engines.spark_sql.supervisor import THREAD_NAME
-from dwh_checks.suite.query import quote
+from dwh_checks.suite.sql.query import quote
 
 _LOST = ("StatusCode.UNAVAILABLE", "RETRIES_EXCEEDED", "NO_ACTIVE_SESSION", "stopped SparkContext", "INVALID_HANDLE")
 

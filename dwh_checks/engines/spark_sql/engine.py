@@ -13,8 +13,8 @@ from sqlglot.tokenizer_core import TokenType
 from dwh_checks.engines.protocol import Column, EngineError, Namespace, Rows, TimeLimitError
 from dwh_checks.engines.spark_sql.supervisor import Supervisor
 from dwh_checks.engines.spark_sql.values import as_json, read_row
-from dwh_checks.suite.query import Query, quote, text_literal
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.query import Query, quote, text_literal
+from dwh_checks.suite.sql.tables import TableName
 
 T = TypeVar("T")
 Reply = tuple[list[Column], list[str]]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dwh_checks.engines.protocol import Column
 from dwh_checks.evaluation.warehouse import Warehouse
-from dwh_checks.suite.query import quote
+from dwh_checks.suite.sql.query import quote
 
 _WHOLE = re.compile(r"U?(TINYINT|SMALLINT|INTEGER)|INT|BIGINT|DECIMAL\((\d|1[0-8]), ?0\)")
 _MAX_GAP = 32

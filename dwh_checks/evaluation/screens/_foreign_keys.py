@@ -8,10 +8,10 @@ from dwh_checks.engines.protocol import Column
 from dwh_checks.evaluation.screens._bitmaps import whole_number
 from dwh_checks.evaluation.screens._plain import column_of, has_only, only_table, plain_table, rows_tested
 from dwh_checks.evaluation.warehouse import Warehouse
-from dwh_checks.suite import nulls, shape
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.nullable import tested_for_null
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql import nulls, shape
+from dwh_checks.suite.sql.nullable import tested_for_null
+from dwh_checks.suite.sql.tables import TableName
 
 
 class Side(NamedTuple):

@@ -5,8 +5,8 @@ from sqlglot import exp
 from dwh_checks.engines.protocol import Column
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.query import function_name
-from dwh_checks.suite.tables import TableName, is_table
+from dwh_checks.suite.sql.query import function_name
+from dwh_checks.suite.sql.tables import TableName, is_table
 
 _VOLATILE = {"RANDOM", "RAND", "RANDN", "RANDSTR", "UNIFORM", "UUID", "UUIDV4", "UUIDV7", "GEN_RANDOM_UUID", "SHUFFLE"}
 _VOLATILE |= {"NEXTVAL", "MONOTONICALLY_INCREASING_ID", "SPARK_PARTITION_ID"}

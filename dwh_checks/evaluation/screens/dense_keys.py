@@ -5,7 +5,7 @@ from dwh_checks.evaluation.screens._bitmaps import bits, extent, word
 from dwh_checks.evaluation.screens._foreign_keys import Side, foreign_key
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.query import quote
+from dwh_checks.suite.sql.query import quote
 
 
 def screen(check: Check, warehouse: Warehouse) -> Screen | None:

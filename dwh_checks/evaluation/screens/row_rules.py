@@ -5,8 +5,8 @@ from sqlglot import exp
 from dwh_checks.evaluation.screens import Screen
 from dwh_checks.evaluation.screens._plain import only_table, portable_filter, rows_tested
 from dwh_checks.evaluation.warehouse import Warehouse
-from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
+from dwh_checks.suite.sql import shape
 
 
 def screen(check: Check, warehouse: Warehouse) -> Screen | None:

@@ -12,10 +12,10 @@ from dwh_checks.evaluation.screens import Screen
 from dwh_checks.evaluation.screens._bitmaps import extent, whole_number
 from dwh_checks.evaluation.screens._plain import column_of, has_only, is_volatile, only_table, plain_table
 from dwh_checks.evaluation.warehouse import Warehouse
-from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.query import quote, text_literal
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.query import quote, text_literal
+from dwh_checks.suite.sql.tables import TableName
 
 KEYS, ROWS = 1_000_000, 200_000
 """In one range, at the least."""

@@ -7,9 +7,9 @@ from dwh_checks.evaluation.screens import Screen
 from dwh_checks.evaluation.screens._bitmaps import bits, extent, pays, whole_number, word
 from dwh_checks.evaluation.screens._plain import aliases, column_of, has_only, only_table, portable_filter, rows_tested
 from dwh_checks.evaluation.warehouse import Warehouse
-from dwh_checks.suite import shape
 from dwh_checks.suite.check import Check
-from dwh_checks.suite.query import function_name, quote
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.query import function_name, quote
 
 _LOW_BITS = 2**31 - 1
 _CANNOT_RAISE = {"COUNT", "MIN", "MAX", "ROW_NUMBER", "ANY_VALUE", "LIST", "ARRAY_AGG", "COLLECT_LIST"}

@@ -13,8 +13,8 @@ from typing import Literal
 import dagster as dg
 
 from dwh_checks.orchestration.nights.alert import Alert
-from dwh_checks.orchestration.resources import plain
 from dwh_checks.orchestration.stored import digest
+from dwh_checks.orchestration.warehouses.resources import plain
 
 TIMEOUT = 15
 

@@ -9,8 +9,8 @@ from typing import Any
 import dagster as dg
 
 from dwh_checks.evaluation.result import CheckResult, Row, Status
-from dwh_checks.orchestration.job import JOB, LAST_LOADED
 from dwh_checks.orchestration.project import BoundCheck, Project
+from dwh_checks.orchestration.running.job import JOB, LAST_LOADED
 from dwh_checks.reports.values import text_table
 
 Event = dg.DagsterEventType

@@ -14,12 +14,12 @@ from dagster._core.events import EngineEventData
 
 from dwh_checks.evaluation.result import CheckResult, Row, Status
 from dwh_checks.orchestration import stored
-from dwh_checks.orchestration.job import self_checks_left_out
-from dwh_checks.orchestration.judging import Judgement
 from dwh_checks.orchestration.nights.finished_runs import mark_done, once_for_each_run
 from dwh_checks.orchestration.nights.outcome import Event, Outcome, is_scheduled
 from dwh_checks.orchestration.project import Project
-from dwh_checks.orchestration.resources import plain
+from dwh_checks.orchestration.running.job import self_checks_left_out
+from dwh_checks.orchestration.running.judging import Judgement
+from dwh_checks.orchestration.warehouses.resources import plain
 from dwh_checks.reports.evidence import doubts, evidence_rows, withheld, write_rows
 from dwh_checks.reports.junit import junit_xml
 from dwh_checks.reports.storage import write_atomically

@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 import dagster as dg
 from dagster._utils.schedules import is_valid_cron_string, reverse_cron_string_iterator
 
-from dwh_checks.orchestration.lineage import reachable
+from dwh_checks.orchestration.attaching.lineage import reachable
 from dwh_checks.orchestration.project import Project
 
 Requests = Callable[[dg.ScheduleEvaluationContext], Iterator[dg.RunRequest]]

@@ -4,8 +4,6 @@ from functools import partial
 
 import dagster as dg
 
-from dwh_checks.orchestration import markdown
-from dwh_checks.orchestration.metadata import table
 from dwh_checks.orchestration.project import Project
 from dwh_checks.orchestration.proofs.store import (
     Finding,
@@ -16,7 +14,9 @@ from dwh_checks.orchestration.proofs.store import (
     masking_of,
     verdicts_only,
 )
-from dwh_checks.orchestration.steps import Rider
+from dwh_checks.orchestration.running import markdown
+from dwh_checks.orchestration.running.metadata import table
+from dwh_checks.orchestration.running.steps import Rider
 from dwh_checks.reports.values import printable
 from dwh_checks.suite.check import Check
 

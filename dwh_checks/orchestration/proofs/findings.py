@@ -6,7 +6,7 @@ from dwh_checks.drills.report import CheckProof, DeclaredResult, DrillReport
 from dwh_checks.orchestration.project import Project
 from dwh_checks.orchestration.proofs.store import Finding, Proofs, Target, fault_name, verdicts_only
 from dwh_checks.reports.values import show_row
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.tables import TableName
 
 SURVIVORS_KEPT = 10
 

@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import dagster as dg
 
+from dwh_checks.collector import collector_paused
 from dwh_checks.evaluation.settings import Settings
-from dwh_checks.orchestration.binding import AssetKeys, Binder
-from dwh_checks.orchestration.catalogs import one_catalog
-from dwh_checks.orchestration.collector import collector_paused
-from dwh_checks.orchestration.gaps import warn_of_gaps
-from dwh_checks.orchestration.job import JOB
-from dwh_checks.orchestration.lineage import Lineage
-from dwh_checks.orchestration.pii import pii_masks
-from dwh_checks.orchestration.placement import place
+from dwh_checks.orchestration.attaching.binding import AssetKeys, Binder
+from dwh_checks.orchestration.attaching.catalogs import one_catalog
+from dwh_checks.orchestration.attaching.gaps import warn_of_gaps
+from dwh_checks.orchestration.attaching.lineage import Lineage
+from dwh_checks.orchestration.attaching.placement import place
 from dwh_checks.orchestration.project import Project
-from dwh_checks.orchestration.resources import choose_resource, plain, warehouse_resources
-from dwh_checks.orchestration.steps import unused
+from dwh_checks.orchestration.running.job import JOB
+from dwh_checks.orchestration.running.pii import pii_masks
+from dwh_checks.orchestration.running.steps import unused
+from dwh_checks.orchestration.warehouses.resources import choose_resource, plain, warehouse_resources
 from dwh_checks.suite.loader import load_suite
 
 
@@ -57,6 +57,5 @@ def load_project(
     project = Project(suite, tuple(bound), settings, resource, tables, lineage, suffix)
     warn_of_gaps(project)
     for check in suite.checks:  # A step parses again the few that it runs. Keeping all would slow every collection.
-        for cached in ("tokens", "_parsed"):
-            vars(check.query).pop(cached, None)
+        check.query.forget_tree()
     return project

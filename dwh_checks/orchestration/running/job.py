@@ -6,8 +6,8 @@ from functools import partial
 import dagster as dg
 
 from dwh_checks.evaluation.result import CheckResult
-from dwh_checks.orchestration.judging import Judgement, judged
 from dwh_checks.orchestration.project import Project
+from dwh_checks.orchestration.running.judging import Judgement, judged
 from dwh_checks.reports.evidence import doubts, withheld, write_evidence
 
 JOB = "sql_checks"

@@ -6,16 +6,16 @@ from collections.abc import Mapping, Sequence
 
 import dagster as dg
 
-from dwh_checks.orchestration import markdown
-from dwh_checks.orchestration.binding import AssetTable, Binder
+from dwh_checks.orchestration.attaching.binding import AssetTable, Binder
+from dwh_checks.orchestration.attaching.lineage import Lineage
 from dwh_checks.orchestration.gates import after_each_load
-from dwh_checks.orchestration.lineage import Lineage
-from dwh_checks.orchestration.partitions import partition_columns
 from dwh_checks.orchestration.project import BoundCheck
+from dwh_checks.orchestration.running import markdown
+from dwh_checks.orchestration.running.partitions import partition_columns
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.loader import Suite
 from dwh_checks.suite.problems import Problem, Refusal, SuiteError
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.tables import TableName
 
 _LINES_SHOWN = 8
 

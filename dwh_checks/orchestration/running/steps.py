@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import dagster as dg
 from dagster._record import replace
 
-from dwh_checks.orchestration.collector import collector_paused
-from dwh_checks.orchestration.judging import Judgement, judged
-from dwh_checks.orchestration.layout import Group, lay_out
+from dwh_checks.collector import collector_paused
+from dwh_checks.orchestration.attaching.layout import Group, lay_out
 from dwh_checks.orchestration.project import BoundCheck, Project
+from dwh_checks.orchestration.running.judging import Judgement, judged
 
 _ENDINGS = {"own": "sql_checks", "cross": "cross_table_checks", "advisory": "cross_table_warnings"}
 

@@ -7,8 +7,8 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from dwh_checks.suite.limits import MAX_NESTING
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.query import grammar
-from dwh_checks.suite.templates import refuse_templates
+from dwh_checks.suite.sql.query import grammar
+from dwh_checks.suite.sql.templates import refuse_templates
 
 _QUERY_STARTS = {"SELECT", "WITH", "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "("}
 _WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "COPY", "CREATE", "DROP", "ALTER", "TRUNCATE", "ATTACH", "INSTALL"}

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from sqlglot import exp
 
-from dwh_checks.suite.query import function_name
-from dwh_checks.suite.tables import cte_of, is_table
+from dwh_checks.suite.sql.query import function_name
+from dwh_checks.suite.sql.tables import cte_of, is_table
 
 _CLOCKS = {
     *("CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP", "NOW", "TODAY", "CURDATE"),

@@ -14,10 +14,10 @@ from dwh_checks.evaluation.result import CannotJudge, CheckResult, Status
 from dwh_checks.evaluation.runner import evaluate
 from dwh_checks.evaluation.settings import Settings
 from dwh_checks.evaluation.warehouse import Warehouse
-from dwh_checks.orchestration import markdown
-from dwh_checks.orchestration.metadata import result_metadata
-from dwh_checks.orchestration.partitions import partition_condition
 from dwh_checks.orchestration.project import BoundCheck, Project
+from dwh_checks.orchestration.running import markdown
+from dwh_checks.orchestration.running.metadata import result_metadata
+from dwh_checks.orchestration.running.partitions import partition_condition
 from dwh_checks.reports.values import printable
 from dwh_checks.suite.check import Check
 

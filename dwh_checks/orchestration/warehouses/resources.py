@@ -80,7 +80,7 @@ class Resource:
             if not (warehouse_id := plain(self.warehouse_id)):
                 raise EngineError("warehouse_id names an environment variable that is not set. Set it.")
             return nullcontext(DatabricksEngine(value.workspace_client, warehouse_id))
-        from dwh_checks.orchestration.duckdb_file import open_duckdb
+        from dwh_checks.orchestration.warehouses.duckdb_file import open_duckdb
 
         return open_duckdb(value, config, settings)
 

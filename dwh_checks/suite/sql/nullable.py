@@ -2,8 +2,8 @@
 
 from sqlglot import exp
 
-from dwh_checks.suite import shape
-from dwh_checks.suite.query import function_name
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.query import function_name
 
 _NEVER_NULL = (exp.Literal, exp.Boolean, exp.Is, exp.NullSafeEQ, exp.NullSafeNEQ, exp.Exists, exp.Count)
 _NOT_VALUES = (exp.DataType, exp.Var, exp.CurrentDate, exp.CurrentTimestamp)

@@ -8,10 +8,10 @@ from difflib import get_close_matches
 import dagster as dg
 from dagster._core.definitions.assets.graph.asset_graph import AssetNode
 
-from dwh_checks.orchestration.lineage import Lineage
-from dwh_checks.orchestration.resources import Resource, plain
+from dwh_checks.orchestration.attaching.lineage import Lineage
+from dwh_checks.orchestration.warehouses.resources import Resource, plain
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.tables import TableName
 
 AssetKeys = Mapping[str, dg.AssetKey | str | Sequence[str]]
 

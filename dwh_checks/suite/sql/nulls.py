@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dwh_checks.suite import shape
-from dwh_checks.suite.nullable import null_sources
-from dwh_checks.suite.query import Query
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.nullable import null_sources
+from dwh_checks.suite.sql.query import Query
 
 NOT_IN = "a NOT IN came out NULL"
 AGGREGATE = "a comparison of whole-table aggregates came out NULL"

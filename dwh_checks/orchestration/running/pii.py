@@ -6,7 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from dwh_checks.suite.tables import TableName
+from dwh_checks.suite.sql.tables import TableName
 
 _SCHEMA = "dagster/column_schema"
 _EVENTS_SEARCHED = 20

@@ -1,4 +1,4 @@
-"""Every step loads the definitions again, and Python's garbage collector would double the time of a large suite."""
+"""Python's garbage collector would take up to half the time of an import, or of loading a large suite."""
 
 import gc
 from collections.abc import Iterator

@@ -11,7 +11,7 @@ from sqlglot.errors import ErrorLevel, ParseError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.translation import translate
+from dwh_checks.suite.sql.translation import translate
 
 _AGGREGATES = {name for kind in exp.ALL_FUNCTIONS if issubclass(kind, exp.AggFunc) for name in kind.sql_names()} | {
     *("LIST", "COLLECT_LIST", "COLLECT_SET", "MEAN", "EVERY", "BOOL_AND", "BOOL_OR", "COUNTIF", "ARGMAX", "ARGMIN"),
@@ -62,6 +62,11 @@ class Query:
         except Exception:  # sqlglot's function builders raise anything on odd arguments
             tree = None
         return _with_joins_on_selects(tree) if tree else Refusal("sqlglot cannot parse the SQL.", "Look for a typo.")
+
+    def forget_tree(self) -> None:
+        """Free the tokens and the tree. They are made again when they are next used."""
+        for cached in ("tokens", "_parsed"):
+            vars(self).pop(cached, None)
 
     def edited(self, edit: Callable[[exp.Expr], object]) -> "Query":
         """The query after `edit` has changed a copy of its tree in place."""

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import dagster as dg
 
-from dwh_checks.orchestration.binding import AssetTable
-from dwh_checks.orchestration.resources import Resource, catalog_in, plain
+from dwh_checks.orchestration.attaching.binding import AssetTable
+from dwh_checks.orchestration.warehouses.resources import Resource, catalog_in, plain
 
 
 def one_catalog(resource: Resource, given: str | None, assets: Iterable[AssetTable] = ()) -> str | None:

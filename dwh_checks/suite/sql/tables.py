@@ -7,8 +7,8 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.query import Query, line_of, quote
-from dwh_checks.suite.statement import word
+from dwh_checks.suite.sql.query import Query, line_of, quote
+from dwh_checks.suite.sql.statement import word
 
 _FILE_ENDINGS = (".csv", ".tsv", ".txt", ".parquet", ".json", ".jsonl", ".ndjson", ".gz", ".zst")
 

@@ -15,7 +15,7 @@ import tenacity
 from dwh_checks.engines.duckdb import DuckDBEngine
 from dwh_checks.engines.protocol import Column, Engine, EngineError, Namespace, Rows, TimeLimitError
 from dwh_checks.evaluation.settings import Settings
-from dwh_checks.orchestration.resources import is_file_name
+from dwh_checks.orchestration.warehouses.resources import is_file_name
 
 T = TypeVar("T")
 Connect = Callable[[str], duckdb.DuckDBPyConnection]

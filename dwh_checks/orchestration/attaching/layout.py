@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import dagster as dg
 
-from dwh_checks.orchestration.lineage import Lineage, Step
+from dwh_checks.orchestration.attaching.lineage import Lineage, Step
 from dwh_checks.orchestration.project import BoundCheck
 from dwh_checks.suite.problems import Problem, SuiteError
 

@@ -8,7 +8,7 @@ import dagster as dg
 
 from dwh_checks.evaluation.result import CheckResult, Row, Status
 from dwh_checks.evaluation.verdict import percent_text
-from dwh_checks.orchestration import markdown
+from dwh_checks.orchestration.running import markdown
 from dwh_checks.reports.text import GROUPS_SHOWN, group_row
 from dwh_checks.reports.values import printable, show
 

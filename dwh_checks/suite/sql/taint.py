@@ -6,8 +6,8 @@ from itertools import product
 
 from sqlglot import exp
 
-from dwh_checks.suite import shape
-from dwh_checks.suite.query import function_name
+from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.query import function_name
 
 # These move values between columns without naming both ends.
 _UNTRACEABLE = (

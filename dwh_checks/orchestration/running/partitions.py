@@ -12,7 +12,7 @@ from dwh_checks.evaluation.result import CannotJudge
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.problems import Problem, SuiteError
-from dwh_checks.suite.query import quote, text_literal
+from dwh_checks.suite.sql.query import quote, text_literal
 
 Columns = tuple[tuple[str, str], ...]
 

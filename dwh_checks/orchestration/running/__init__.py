@@ -1,0 +1,1 @@
+"""In a run: the steps and the job that judge checks, and how a result is shown."""

@@ -1,0 +1,1 @@
+"""Reading and rewriting one query, on its sqlglot tree."""
