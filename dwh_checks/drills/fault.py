@@ -13,14 +13,14 @@ ROW = "_row"
 
 
 class Rows(NamedTuple):
-    """Which rows a change touches. `{table}` in the condition stands for the table before the change."""
+    """Which rows a change touches. The condition of a delete may hold a window."""
 
     condition: str
     words: str
 
     @property
     def numbered(self) -> bool:
-        return ROW in self.condition.split()
+        return ROW in self.condition.split() or " OVER " in self.condition
 
 
 ONE = Rows(f"{ROW} = 1", "one row")
@@ -49,11 +49,12 @@ class Change:
 
     def overlay(self, source: str, fields: Sequence[Field]) -> str:
         """A bracketed query for the table at `source`, after this change."""
-        condition = self.rows.condition.replace("{table}", source)
-        before = f"SELECT {', '.join(field.sql for field in fields)} FROM {source} AS _table"
+        condition, columns = self.rows.condition, ", ".join(field.sql for field in fields)
+        before = f"SELECT {columns} FROM {source} AS _table"
         new = {field: _cast(value, field) for field, value in self.values}
         if self.action == "delete":
-            return f"({before} WHERE NOT COALESCE({condition}, FALSE))"
+            marked = f"SELECT *, {condition} AS _gone FROM {source} AS _table"
+            return f"(SELECT {columns} FROM ({marked}) AS _marked WHERE NOT _gone)"
         if self.action == "update":
             new = {field: f"CASE WHEN {condition} THEN {value} ELSE {field.sql} END" for field, value in new.items()}
         after = f"SELECT {', '.join(f'{new[f]} AS {f.sql}' if f in new else f.sql for f in fields)}"

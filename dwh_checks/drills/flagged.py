@@ -43,8 +43,8 @@ def _fits_a_struct(check: Check, warehouse: Warehouse) -> bool:
 
 def _as_structs(group: dict[Check, Planted], warehouse: Warehouse) -> dict[Check, Row]:
     queries = (warehouse.overlaid(fault.overlays).resolve(check.rule, check) for check, fault in group.items())
-    firsts = ", ".join(f"(SELECT FIRST(STRUCT(*)) FROM (\n{sql}\n) AS _rows)" for sql in queries)
-    structs = warehouse.row(f"{next(iter(group.values())).cut.with_clause}SELECT {firsts}")
+    firsts = " CROSS JOIN ".join(f"(SELECT FIRST(STRUCT(*)) FROM (\n{sql}\n) AS _rows)" for sql in queries)
+    structs = warehouse.row(f"{next(iter(group.values())).cut.with_clause}SELECT * FROM {firsts}")
     return {check: as_rows(row, [list(row.values())])[0] for check, row in zip(group, structs, strict=True) if row}
 
 

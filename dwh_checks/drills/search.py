@@ -74,7 +74,8 @@ class Search:
         if not cut.is_whole:  # any rule passes on an empty slice, so that is as good as red
             no_rows = f"SELECT COUNT(*) FROM {cut.sources[self.subject.driver]} HAVING COUNT(*) = 0"
             before = f"SELECT 1 FROM (\n{before}\n) AS _rows UNION ALL {no_rows}"
-        return [Trial(before, planted(arm.query, check, cut, fault, self.warehouse)) for arm, fault in faults]
+        after = (planted(arm.query, check, cut, fault, self.warehouse) for arm, fault in faults)
+        return [Trial(before, sql, self.subject.needs_own_statement) for sql in after]
 
     def _try(self, cut: Slice, rounds: tuple[int, ...], faults: dict[Arm, list[Fault]]) -> None:
         start = 0

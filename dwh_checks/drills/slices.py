@@ -107,7 +107,12 @@ def _of(queries: Mapping[TableName, str], fields: Mapping[TableName, list[Field]
 
 
 def _read_once(rows: str, dialect: str) -> str:
-    """Spark inlines a CTE, so that each use could pick other rows. It does evaluate equal scalar subqueries once."""
+    """Spark inlines a CTE, so that each use could pick other rows. It does run equal shuffles only once.
+
+    In one list, the columns cannot be pruned, which would make the shuffles differ. A scalar subquery would be simpler,
+    but Spark has 16 threads for those, and deadlocks if all of them wait for a further one.
+    """
     if dialect == "duckdb":
         return f"MATERIALIZED ({rows})"
-    return f"(SELECT INLINE((SELECT COLLECT_LIST(STRUCT(*)) FROM ({rows}) AS _numbered)))"
+    as_list = f"SELECT /*+ REPARTITION(1) */ COLLECT_LIST(STRUCT(*)) AS _list FROM ({rows}) AS _numbered"
+    return f"(SELECT INLINE(_list) FROM ({as_list}) AS _listed)"

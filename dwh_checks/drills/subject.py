@@ -73,6 +73,14 @@ class Subject:
         reads_twice = len(references(self.tree)) > len(self.tables) + len(self.check.lists)
         return reads_twice or bool(self.tree.find(exp.AggFunc, exp.Window, exp.Group, exp.CTE, exp.Exists))
 
+    @cached_property
+    def needs_own_statement(self) -> bool:
+        """Spark deadlocks on 16 scalar subqueries at once that each hold another."""
+        tables = (exp.From, exp.Join, exp.In, exp.SetOperation)
+        scalars = [node for node in self.tree.find_all(exp.Subquery) if not isinstance(node.parent, tables)]
+        nested = any(inner in scalars for outer in scalars for inner in outer.this.find_all(exp.Subquery))
+        return self.check.query.dialect != "duckdb" and nested
+
     def _grouped(self, key: exp.Expr) -> exp.Expr:
         columns = key.parent_select.expressions if key.is_int and key.parent_select else []
         found: exp.Expr = columns[key.to_py() - 1] if columns and 0 < key.to_py() <= len(columns) else key

@@ -54,7 +54,8 @@ def _noticed(suspects: list[Suspect], group: list[tuple[Search, Slice]], warehou
             if cut.can_take(suspect.fault) and (
                 changed.intersection(search.subject.fields) if changed else counts_rows
             ):
-                trials.append((suspect, Trial(before, planted(check.rule, check, cut, suspect.fault, warehouse))))
+                after = planted(check.rule, check, cut, suspect.fault, warehouse)
+                trials.append((suspect, Trial(before, after, search.subject.needs_own_statement)))
     counted = rises(group[0][1], (trial for _, trial in trials), warehouse)
     return [suspect for suspect, trial in trials if rose(counted[trial])]
 

@@ -21,6 +21,8 @@ class Trial(NamedTuple):
 
     before: str
     after: str
+    alone: bool = False
+    """It must have a statement to itself."""
 
 
 Rise = tuple[int, int] | None
@@ -35,9 +37,9 @@ def planted(query: Query, check: Check | None, cut: Slice, fault: Fault, warehou
 def rises(cut: Slice, wanted: Iterable[Trial], warehouse: Warehouse) -> dict[Trial, Rise]:
     """Both counts of a trial come from one statement, and so from the same rows."""
     trials = list(dict.fromkeys(wanted))
-    if len(trials) <= MAX_TRIALS:
+    if len(trials) <= (1 if any(trial.alone for trial in trials) else MAX_TRIALS):
         try:
-            found = _counts(cut, [sql for trial in trials for sql in trial], warehouse)
+            found = _counts(cut, [sql for trial in trials for sql in (trial.before, trial.after)], warehouse)
             return {trial: (found[trial.before], found[trial.after]) for trial in trials}
         except TimeLimitError:
             raise

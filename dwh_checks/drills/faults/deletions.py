@@ -23,16 +23,9 @@ def faults(arm: Arm) -> Ranked:
 def _by_value(field: Field) -> list[Rows]:
     value = f"CAST({field.sql} AS DATE)" if field.is_moment else field.sql
     unit = "day" if field.is_moment else "value"
-    last = f"(SELECT MAX({value}) FROM {{table}} AS _all)"
-    before = f"(SELECT MAX({value}) FROM {{table}} AS _all WHERE {value} < {last})"
-    picks = [(f"{value} = {last}", f"the last {unit}"), (f"{value} = {before}", f"the last {unit} but one")]
-    whole = [Rows(condition, f"the rows with {words} in {field.name}") for condition, words in picks]
-    if not field.is_moment:
-        return whole
-    thinned = (
-        f"{condition} AND {ROW} > (SELECT MIN({ROW}) FROM {{table}} AS _all WHERE {condition})"
-        for condition, _ in picks
-    )
-    return whole + [
-        Rows(condition, f"all but one of {rows.words}") for condition, rows in zip(thinned, whole, strict=True)
-    ]
+    place = f"DENSE_RANK() OVER (ORDER BY {value} DESC NULLS LAST)"
+    picks = {1: f"the last {unit}", 2: f"the last {unit} but one"}
+    whole = [Rows(f"{place} = {number}", f"the rows with {words} in {field.name}") for number, words in picks.items()]
+    not_first = f"ROW_NUMBER() OVER (PARTITION BY {value} ORDER BY {ROW}) > 1"
+    thinned = [Rows(f"{rows.condition} AND {not_first}", f"all but one of {rows.words}") for rows in whole]
+    return whole + thinned * field.is_moment
