@@ -16,7 +16,7 @@ import pytest
 from dwh_checks.api import drill_checks, run_checks
 from dwh_checks.engines.connections import engine_for
 from dwh_checks.engines.protocol import EngineError
-from dwh_checks.engines.spark import SparkEngine
+from dwh_checks.engines.spark import SparkEngine, sessions
 from dwh_checks.suite.problems import SuiteError
 
 from . import local_spark
@@ -178,7 +178,7 @@ def test_a_connect_server_that_does_not_answer_is_an_error_without_its_token(sql
 
 
 def test_a_session_that_ends_midway_is_an_error_for_each_check(sql_dir, spark_connect):
-    session = spark_connect.cloneSession()
+    session = sessions.clone(spark_connect)
     engine = SparkEngine(session, exclusive=True)
     session.stop()
     results = run_checks(sql_dir(a="SELECT * FROM gold.t WHERE id < 0", b="SELECT * FROM gold.t WHERE id > 99"), engine)
