@@ -21,7 +21,7 @@ from dwh_checks.suite.loader import load_suite
 @source_options
 @options.select
 @options.as_json
-@click.option("--declared/--no-declared", default=True, help="The faults in drills/ read whole tables. Skip them.")
+@click.option("--declared/--no-declared", default=True, help="Plant the faults in drills/, which read whole tables.")
 @options.mask
 @options.sample_size
 @options.timeout

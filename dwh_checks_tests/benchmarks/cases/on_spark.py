@@ -13,6 +13,7 @@ from ..tables import at_least, targets
 from ..verdicts import proven, verify
 
 SLOWEST = "lineitem_supplier_orphans"  # Spark runs its `IS NULL OR ... NOT IN (SELECT ...)` as a nested loop.
+WARM_UPS = 2  # The JVM is still compiling after one.
 _warmed = set()
 
 
@@ -58,7 +59,8 @@ def _race(bench, leave_out, goal):
         if way not in _warmed:
             _warmed.add(way)
             with contextlib.suppress(Exception):  # The race meets the same error, and reports it.
-                _timed(way, spark, dataset, {SLOWEST})
+                for _ in range(WARM_UPS):
+                    _timed(way, spark, dataset, {SLOWEST})
     us, peer = bench.race(
         *(Contender(name, functools.partial(_timed, way, spark, dataset, leave_out)) for name, way in ways.items())
     )
