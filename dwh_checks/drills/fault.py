@@ -26,6 +26,8 @@ class Rows(NamedTuple):
 ONE = Rows(f"{ROW} = 1", "one row")
 ANOTHER = Rows(f"{ROW} = 2", "one row")
 EVERY = Rows("TRUE", "every row")
+ANY = Rows("TRUE", "a row")
+"""For a copy. It needs no row numbers, so a whole table can take it."""
 
 Values = Mapping[Field, str]
 """New values, as SQL over the old row."""
@@ -64,7 +66,8 @@ class Change:
             blank = ", ".join(f"CAST(NULL AS {field.type}) AS {field.sql}" for field in fields)
             return f"({before} UNION ALL {after} FROM (SELECT {blank}) AS _table)"
         times = f" CROSS JOIN range({self.copies}) AS _copies(_copy)" * (self.copies > 1)
-        return f"({before} UNION ALL {after} FROM {source} AS _table{times} WHERE {condition})"
+        copied = f"(SELECT * FROM {source} AS _table LIMIT 1)" if self.rows == ANY else source
+        return f"({before} UNION ALL {after} FROM {copied} AS _table{times} WHERE {condition})"
 
 
 Fault = tuple[Change, ...]

@@ -30,7 +30,8 @@ def extreme_values(field: Field) -> list[str]:
     if field.data_type.is_type("enum"):
         return [member.sql(field.dialect) for member in field.data_type.expressions[:20]]
     if field.kind == Kind.NUMBER:
-        return ["999999999", foreign_value(field), "0", "9999", "99", "9", "-999999", "999999999999999", "'NaN'"]
+        special = ["'NaN'", "'Infinity'"] * field.data_type.is_type("double", "float")
+        return ["999999999", foreign_value(field), "0", "9999", "99", "9", "-999999", "999999999999999", *special]
     if field.kind == Kind.TEXT:
         mangled = [f"{column} || ' '", f"LOWER({column})", f"UPPER({column})", f"SUBSTRING({column}, 2)"]
         odd = [*map(field.text, _ODD_TEXT), f"{column} || CHR(9) || CHR(10) || 'x'"]
@@ -39,6 +40,8 @@ def extreme_values(field: Field) -> list[str]:
         return [foreign_value(field), foreign_value(field).replace("1900", "2999"), "CURRENT_TIMESTAMP"]
     if field.kind == Kind.BOOLEAN:
         return ["TRUE", "FALSE"]
+    if field.type.startswith("INTERVAL"):
+        return [f"INTERVAL '{days}' DAY" for days in (4000, -4000, 0)]
     if field.data_type.is_type("array"):
         return ["[]" if field.dialect == "duckdb" else "ARRAY()", f"CONCAT({column}, {column})"]
     return [foreign_value(field), "'00:00:00'", "'{}'", "''"]

@@ -185,3 +185,21 @@ def test_a_masked_value_is_in_no_part_of_the_report(options, sql_dir, clinic):
     report = drill_checks(folder, clinic, **options)
     assert report.checks[0].proof == "proven" and report.checks[1].error
     assert "secret" not in repr(report).lower()
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "SELECT * FROM gold.ledger WHERE took > INTERVAL 2 HOUR",
+        "SELECT * FROM gold.ledger WHERE isinf(amount)",
+        "SELECT 1 FROM gold.ledger HAVING COUNT(*) > 5000000",
+        "SELECT 1 FROM gold.ledger HAVING SUM(amount) FILTER (side = 0) <> SUM(amount) FILTER (side = 1)",
+    ],
+)
+def test_rules_on_a_table_larger_than_any_slice_are_proven(rule, sql_dir, db):
+    db.execute("""
+        CREATE TABLE gold.ledger AS
+        SELECT range % 2 AS side, (range // 2 + 1)::DOUBLE AS amount, INTERVAL 5 MINUTE AS took
+        FROM range(150000) ORDER BY hash(range)
+    """)
+    assert drill_checks(sql_dir(rule=rule), db).checks[0].proof == "proven"
