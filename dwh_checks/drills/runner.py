@@ -10,7 +10,7 @@ from dwh_checks.drills.flagged import Planted, flagged_rows
 from dwh_checks.drills.prove import prepare, prove
 from dwh_checks.drills.report import CheckProof, DrillReport, Survivor
 from dwh_checks.drills.search import Search
-from dwh_checks.drills.survivors import survivors_in
+from dwh_checks.drills.survivors.unnoticed import survivors_in
 from dwh_checks.drills.trials import rises
 from dwh_checks.engines.protocol import Engine, EngineError
 from dwh_checks.evaluation.masking import refuse_mistyped_masks

@@ -1,28 +1,21 @@
 """The plausible faults of a table, each with a check that would notice it. They come from what its first rows show."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import combinations
 from math import prod
-
-from sqlglot.dialects.dialect import Dialect
 
 from dwh_checks.drills.fault import EVERY, ONE, Change, Fault, update
 from dwh_checks.drills.fields import Field, Kind
 from dwh_checks.drills.report import Survivor
+from dwh_checks.drills.survivors.names import bare, is_a_key, is_money, is_named_after, is_prose, refers
 from dwh_checks.drills.values import foreign_value
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check_file import check_name
-from dwh_checks.suite.sql.query import quote
 from dwh_checks.suite.sql.tables import TableName
 
 FIRST_ROWS = 10_000
 _MAX_CODES, _MAX_FIELDS = 12, 100
-_KEY = re.compile(r"(^|_)(id|no|nr|ref|sk|uuid)$|key$|number$", re.IGNORECASE)
-_MONEY = re.compile(r"amount|price|cost|total|revenue|qty|quantity|rate|fee", re.IGNORECASE)
-_PROSE = re.compile(r"comment|note|descr|memo|remark", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,7 +35,7 @@ class Suspects:
         self._key: Sequence[Field] = ()
 
     def __iter__(self) -> Iterator[Suspect]:
-        names = self._fields[:1] + [field for field in self._fields[1:8] if _KEY.search(field.name) or field.is_moment]
+        names = self._fields[:1] + [field for field in self._fields[1:8] if is_a_key(field) or field.is_moment]
         keys = [key for size in (1, 2, 3) for key in combinations(names[:4], size) if key[0] == names[0]]
         keys += [tuple(self._fields[:size]) for size in (2, 3) if self._fields]
         facts = self._facts(keys)
@@ -59,16 +52,12 @@ class Suspects:
             [f for f in self._fields if f.kind == Kind.TEXT and 1 < facts[f,] <= min(_MAX_CODES, rows / 5)]
         )
         for field in self._fields:
-            is_key = field in self._key or bool(_KEY.search(field.name))
+            is_key = field in self._key or is_a_key(field)
             if facts[field, "blank"] == 0:
-                weight = 80 if field in self._key else 65 if is_key else 5 if _PROSE.search(field.name) else 30
-                yield self._row_rule(
-                    field, "blank", "NULL", weight + 25 * self._is_money(field), "is never blank", "IS NULL"
-                )
+                weight = 80 if field in self._key else 65 if is_key else 5 if is_prose(field) else 30
+                yield self._row_rule(field, "blank", "NULL", weight + 25 * is_money(field), "is never blank", "IS NULL")
             if field.kind == Kind.NUMBER and not is_key and facts[field, "odd"] == 0:
-                yield self._row_rule(
-                    field, "negative", "-1", 40 + 30 * self._is_money(field), "is never negative", "< 0"
-                )
+                yield self._row_rule(field, "negative", "-1", 40 + 30 * is_money(field), "is never negative", "< 0")
             if field.is_moment and facts[field, "odd"] == 0:
                 future = foreign_value(field).replace("1900", "2999")
                 yield self._row_rule(field, "future date", future, 45, "is not in the future", self._odd(field))
@@ -125,7 +114,7 @@ class Suspects:
     def _orphaned(self, field: Field) -> Iterator[Suspect]:
         others = [table for table in self._tables if table != self._table]
         for table in sorted(others, key=lambda table: table.schema != self._table.schema):
-            keys = (key for n, key in enumerate(self._tables[table]) if _refers(field, key, is_first=n == 0))
+            keys = (key for n, key in enumerate(self._tables[table]) if refers(field, key, is_first=n == 0))
             key = next((key for key in keys if key.kind == field.kind), None)
             if key is None or self._warehouse.count(self._counter_examples(field, key)):
                 continue
@@ -145,7 +134,7 @@ class Suspects:
         orphans = f"SELECT 1 FROM {self._first} WHERE {field.sql} IS NOT NULL AND NOT EXISTS ({match})"
         first = f"(SELECT {key.sql} FROM {parents} LIMIT {FIRST_ROWS}) AS _keys"
         repeats = f" UNION ALL SELECT 1 FROM {first} GROUP BY {key.sql} HAVING COUNT(*) > 1"
-        return orphans + repeats * (not _is_named_after(key.table, field))
+        return orphans + repeats * (not is_named_after(key.table, field))
 
     def _suspect(
         self, fault: Fault, field: Field | None, what: str, weight: float, stem: str, rule: str, sql: str
@@ -162,39 +151,10 @@ class Suspects:
         return ", ".join(map(self._name, dict.fromkeys([*self._key, field, *self._fields[:3]])))
 
     def _name(self, field: Field) -> str:
-        return _bare(field.name, field.dialect)
+        return bare(field.name, field.dialect)
 
     def _from(self, table: TableName) -> str:
-        return ".".join(_bare(part, self._warehouse.dialect) for part in (table.schema, table.name) if part)
+        return ".".join(bare(part, self._warehouse.dialect) for part in (table.schema, table.name) if part)
 
     def _odd(self, field: Field) -> str:
         return "> CURRENT_TIMESTAMP + INTERVAL '1' DAY" if field.is_moment else "< 0"
-
-    def _is_money(self, field: Field) -> bool:
-        return field.kind == Kind.NUMBER and bool(_MONEY.search(field.name))
-
-
-def _refers(field: Field, key: Field, is_first: bool) -> bool:
-    """By name: `customer_id` to `customer_id` or to `customers.id`, and `o_custkey` to `c_custkey`."""
-    own, other = (re.sub(r"^[a-z]{1,2}_(?=.{3})", "", column.name.lower()) for column in (field, key))
-    if _is_named_after(key.table, field):
-        return other in (own, "id")
-    return is_first and own == other != "id"
-
-
-def _is_named_after(table: TableName, field: Field) -> bool:
-    thing = re.fullmatch(r"(\w{3,})_(id|key|sk|uuid|ref)", field.name.lower())
-    return bool(thing and re.search(rf"(^|_){thing[1]}(e?s)?$", table.name.lower()))
-
-
-def _bare(name: str, dialect: str) -> str:
-    """The name without quotes, where that is safe."""
-    plain = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
-    return name if plain and name.upper() not in _keywords(dialect) else quote(name, dialect)
-
-
-@cache
-def _keywords(dialect: str) -> set[str]:
-    kind = Dialect.get_or_raise(dialect)
-    phrases = (*kind.tokenizer_class.KEYWORDS, *kind.generator_class.RESERVED_KEYWORDS)
-    return {phrase.upper().split()[0] for phrase in phrases}

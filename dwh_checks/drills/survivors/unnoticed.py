@@ -1,4 +1,4 @@
-"""The plausible faults that no check notices."""
+"""Trying each suspect on the checks that read its table."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from dwh_checks.drills.fields import fields_of
 from dwh_checks.drills.report import Survivor
 from dwh_checks.drills.search import Search
 from dwh_checks.drills.slices import Slice
-from dwh_checks.drills.suspects import Suspect, Suspects
+from dwh_checks.drills.survivors.suspects import Suspect, Suspects
 from dwh_checks.drills.trials import Trial, can_hold, planted, rises, rose
 from dwh_checks.evaluation import masking
 from dwh_checks.evaluation.warehouse import Warehouse

@@ -1,0 +1,1 @@
+"""Survivors: the plausible faults in a table that no check notices."""
