@@ -34,6 +34,7 @@ def extreme_values(field: Field) -> list[str]:
         return ["999999999", foreign_value(field), "0", "9999", "99", "9", "-999999", "999999999999999", *special]
     if field.kind == Kind.TEXT:
         mangled = [f"{column} || ' '", f"LOWER({column})", f"UPPER({column})", f"SUBSTRING({column}, 2)"]
+        mangled.append(f"TRANSLATE({column}, '2', '1')")  # a date in any format stays one, a thousand years ago
         odd = [*map(field.text, _ODD_TEXT), f"{column} || CHR(9) || CHR(10) || 'x'"]
         return ["'~'", "''", *mangled, "REPEAT('x', 5000)", *odd]
     if field.is_moment:

@@ -164,6 +164,11 @@ def test_a_check_on_an_empty_table_is_proven(prove, clinic):
     assert prove("SELECT * FROM gold.visit WHERE fee < 0").proof == "proven"
 
 
+def test_a_rule_on_a_date_in_text_is_proven(prove, clinic):
+    clinic.execute("CREATE TABLE gold.export AS SELECT strftime(day, '%m%d%Y') AS day FROM gold.daily")
+    assert prove("SELECT * FROM gold.export WHERE year(try_strptime(day, '%m%d%Y')) < 2000").proof == "proven"
+
+
 def test_a_check_against_a_code_list_is_proven(prove):
     rule = "SELECT * FROM gold.patient WHERE sex NOT IN (SELECT code FROM sexes)"
     assert prove(rule, {"lists/sexes.csv": "code\nF\nM\nX\n"}).proof == "proven"
