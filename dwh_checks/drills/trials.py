@@ -39,13 +39,13 @@ def rises(cut: Slice, wanted: Iterable[Trial], warehouse: Warehouse) -> dict[Tri
     trials = list(dict.fromkeys(wanted))
     if len(trials) <= (1 if any(trial.alone for trial in trials) else MAX_TRIALS):
         try:
-            found = _counts(cut, [sql for trial in trials for sql in (trial.before, trial.after)], warehouse)
+            found = warehouse.counts((sql for trial in trials for sql in (trial.before, trial.after)), cut.with_clause)
             return {trial: (found[trial.before], found[trial.after]) for trial in trials}
         except TimeLimitError:
             raise
         except EngineError:
             if len(trials) == 1:
-                _counts(cut, [trials[0].before], warehouse)  # raises if the fault is not to blame
+                warehouse.counts([trials[0].before], cut.with_clause)  # raises if the fault is not to blame
                 return {trials[0]: None}
     half = len(trials) // 2
     return rises(cut, trials[:half], warehouse) | rises(cut, trials[half:], warehouse)
@@ -68,13 +68,6 @@ def can_hold(cut: Slice, faults: Sequence[Fault], warehouse: Warehouse) -> set[F
 def rose(rise: Rise) -> bool:
     """An error is as red as a new row."""
     return rise is None or rise[1] > rise[0]
-
-
-def _counts(cut: Slice, wanted: Sequence[str], warehouse: Warehouse) -> dict[str, int]:
-    queries = list(dict.fromkeys(wanted))
-    union = "\nUNION ALL ".join(f"SELECT {n}, COUNT(*) FROM (\n{sql}\n) AS _rows" for n, sql in enumerate(queries))
-    found = dict(warehouse.fetch(cut.with_clause + union, len(queries)).values) if queries else {}
-    return {sql: int(found[n]) for n, sql in enumerate(queries)}
 
 
 def _constraints(change: Change, warehouse: Warehouse) -> list[Query]:

@@ -32,12 +32,12 @@ def verify_examples(check: Check, warehouse: Warehouse) -> None:
     tables = [example_table(check, [row], warehouse) for row in check.good]
     tables += [example_table(check, [check.good[0], row], warehouse) for row in check.bad]
     queries = [warehouse.overlaid({check.table: table}).resolve(check.rule, whole) for table in tables]
-    counts = " UNION ALL ".join(f"SELECT {n}, COUNT(*) FROM (\n{sql}\n) AS _rows" for n, sql in enumerate(queries))
     try:
-        flagged = dict(warehouse.fetch(counts, len(queries)).values)
+        counts = warehouse.counts(queries)
     except EngineError as error:
         warehouse.result_columns(warehouse.resolve(check.rule, check))  # a broken query is not the examples' fault
         raise CannotJudge(f"The rule cannot run on its examples: {error}") from None
+    flagged = [counts[sql] for sql in queries]
     wrong = [f"it flags the good row ({row.text})" for n, row in enumerate(check.good) if flagged[n]]
     wrong += [
         f"it misses the bad row ({row.text})" for n, row in enumerate(check.bad, len(check.good)) if not flagged[n]

@@ -3,7 +3,7 @@
 import copy
 import threading
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from sqlglot import exp
@@ -97,6 +97,13 @@ class Warehouse:
 
     def count(self, sql: str) -> int:
         return int(self.row(f"SELECT COUNT(*) FROM (\n{sql}\n) AS _rows")[0])
+
+    def counts(self, wanted: Iterable[str], with_clause: str = "") -> dict[str, int]:
+        """The number of rows of each query, from one statement."""
+        queries = list(dict.fromkeys(wanted))
+        union = "\nUNION ALL ".join(f"SELECT {n}, COUNT(*) FROM (\n{sql}\n) AS _rows" for n, sql in enumerate(queries))
+        found = dict(self.fetch(with_clause + union, len(queries)).values) if queries else {}
+        return {sql: int(found[n]) for n, sql in enumerate(queries)}
 
     def result_columns(self, sql: str) -> list[Column]:
         return self.fetch(sql, 0).columns if self._namespace else self.engine.columns(sql)
