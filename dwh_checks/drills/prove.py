@@ -9,7 +9,7 @@ from dwh_checks.drills.flagged import Planted
 from dwh_checks.drills.preconditions import unmet_preconditions
 from dwh_checks.drills.report import ArmProof, CheckProof, Proof
 from dwh_checks.drills.search import Search
-from dwh_checks.drills.slices import Slice
+from dwh_checks.drills.slices import Slice, small_slices
 from dwh_checks.drills.subject import Arm, Subject
 from dwh_checks.drills.trials import Trial, rises
 from dwh_checks.engines.protocol import EngineError
@@ -35,9 +35,8 @@ def prepare(check: Check, warehouse: Warehouse) -> Search | CheckProof:
             warehouse.result_columns(warehouse.resolve(check.query, check))
             why = check.query.syntax_error.message if check.query.syntax_error else "The query reads no table."
             return CheckProof(check, Proof.UNPROVEN, hints=[f"{why} So no fault can be planted."])
-        search = Search(Subject(check, check.query.tree, warehouse), warehouse)
-        search.opening_trials()
-        return search
+        subject = Subject(check, check.query.tree, warehouse)
+        return Search(subject, warehouse, next(small_slices(subject, warehouse)))
     except Exception as error:
         return _failed(check, error, warehouse)
 

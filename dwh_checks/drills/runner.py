@@ -75,8 +75,8 @@ def _proofs(
             by_slice[search.first_slice.with_clause].append(search)
 
     def open_together(searches: list[Search]) -> None:
-        trials = [trial for search in searches for trial in search.opening_trials()]
-        with suppress(EngineError):  # each search then meets its own error
+        with suppress(Exception):  # each search then meets its own error, and reports it
+            trials = [trial for search in searches for trial in search.opening_trials()]
             answers = rises(searches[0].first_slice, trials, warehouse.timed())
             for search in searches:
                 search.answers = answers

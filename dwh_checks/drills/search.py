@@ -26,6 +26,7 @@ class Search:
 
     subject: Subject
     warehouse: Warehouse
+    first_slice: Slice
     found: dict[Arm, tuple[Slice, Fault]] = field(default_factory=dict)
     ruled_out: set[Arm] = field(default_factory=set)
     """Arms that flagged a fault which breaks a constraint."""
@@ -33,10 +34,6 @@ class Search:
     """The first slice on which the rule returns nothing."""
     answers: dict[Trial, Rise] = field(default_factory=dict)
     """To the opening trials, if they were run together with those of other checks."""
-
-    @cached_property
-    def first_slice(self) -> Slice:
-        return next(slices.small_slices(self.subject, self.warehouse))
 
     def opening_trials(self) -> list[Trial]:
         faults = [(arm, fault) for arm, faults in self._faults.items() for fault in faults[: _ON_A_SMALL_SLICE[0]]]
