@@ -1,4 +1,4 @@
-"""One check's verdict. Real runs and drills both come through here."""
+"""One check's verdict. Real runs and declared faults both come through here."""
 
 import time
 from dataclasses import dataclass, field, replace

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from dwh_checks.engines.protocol import Column
 from dwh_checks.evaluation.screens._bitmaps import whole_number
-from dwh_checks.evaluation.screens._plain import column_of, has_only, only_table, plain_table, rows_tested
+from dwh_checks.evaluation.screens._plain import column_of, driving_source, has_only, only_table, plain_table
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.sql import nulls, shape
@@ -60,7 +60,7 @@ def foreign_key(check: Check, warehouse: Warehouse) -> ForeignKey | None:
     if not (numbers[0] and numbers[1]) or (match.key.type == "DATE") != (match.parent_key.type == "DATE"):
         return None
     return ForeignKey(
-        Side(rows_tested(child, check, warehouse), match.key, numbers[0]),
+        Side(driving_source(child, check, warehouse), match.key, numbers[0]),
         Side(warehouse.source(TableName.of(match.parent)), match.parent_key, numbers[1]),
         optional and bool(parts),
     )

@@ -52,7 +52,7 @@ def is_volatile(node: exp.Expr) -> bool:
     return any(function_name(call) in _VOLATILE for call in node.find_all(exp.Func))
 
 
-def rows_tested(table: exp.Table, check: Check, warehouse: Warehouse) -> str:
+def driving_source(table: exp.Table, check: Check, warehouse: Warehouse) -> str:
     """What to write after FROM for the table that drives the check."""
     name = TableName.of(table)
     return warehouse.source(name, check.partition if name == check.table else None)

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from dwh_checks.evaluation.screens import Screen
-from dwh_checks.evaluation.screens._plain import only_table, portable_filter, rows_tested
+from dwh_checks.evaluation.screens._plain import driving_source, only_table, portable_filter
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.sql import shape
@@ -21,4 +21,4 @@ def screen(check: Check, warehouse: Warehouse) -> Screen | None:
         return None  # a guarded cast would raise here, and cost the other rules their scan
     hits = [f"COUNT(CASE WHEN NOT ({check.rule.write(condition)}) THEN NULL ELSE 1 END)"]
     hits += dict.fromkeys(f"0 * COUNT(CASE WHEN {check.rule.write(side)} THEN 1 END)" for side in sides)
-    return Screen(f"{rows_tested(table, check, warehouse)} AS _table", " + ".join(hits))
+    return Screen(f"{driving_source(table, check, warehouse)} AS _table", " + ".join(hits))

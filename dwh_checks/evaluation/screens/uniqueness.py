@@ -5,7 +5,14 @@ from sqlglot import exp
 from dwh_checks.engines.protocol import Column
 from dwh_checks.evaluation.screens import Screen
 from dwh_checks.evaluation.screens._bitmaps import bits, extent, pays, whole_number, word
-from dwh_checks.evaluation.screens._plain import aliases, column_of, has_only, only_table, portable_filter, rows_tested
+from dwh_checks.evaluation.screens._plain import (
+    aliases,
+    column_of,
+    driving_source,
+    has_only,
+    only_table,
+    portable_filter,
+)
 from dwh_checks.evaluation.warehouse import Warehouse
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.sql import shape
@@ -31,15 +38,16 @@ def screen(check: Check, warehouse: Warehouse) -> Screen | None:
     select, counter = (None, None) if tree is None or check.lists else _duplicate_test(tree)
     if select is None or counter is None or not (table := only_table(select, "where", "group", "having", "qualify")):
         return None
-    keys = [column for key in _keys(select, counter) if (column := column_of(key, table, warehouse))]
-    if not keys or len(keys) != len(_keys(select, counter)) or not all(map(_is_plain, [*select.expressions, counter])):
+    written = _keys(select, counter)
+    keys = [column for key in written if (column := column_of(key, table, warehouse))]
+    if not keys or len(keys) != len(written) or not all(map(_is_plain, [*select.expressions, counter])):
         return None
     if any(column_of(exp.column(alias), table, warehouse) for alias in aliases(select)):
         return None
     where, condition = select.args.get("where"), None
     if where and not (condition := portable_filter(where, table)):
         return None
-    source, dialect = rows_tested(table, check, warehouse), warehouse.dialect
+    source, dialect = driving_source(table, check, warehouse), warehouse.dialect
     rows = f"FROM {source} AS _table" + (f" WHERE {check.rule.write(condition)}" if condition else "")
     number, others = _packed(keys, source, warehouse)
     groups = [quote(key.name, dialect) for key in others] + ([word(number, dialect)] if number else [])
