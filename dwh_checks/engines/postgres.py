@@ -105,7 +105,13 @@ class PostgresEngine(Engine):
         return [query for (query,) in self.fetch(listing, _MAX_CONSTRAINTS, METADATA_TIMEOUT).values]
 
     def definition(self, table: str) -> str | None:
-        found = self.fetch(_DEFINITION.format(table=POSTGRES.literal(table)), 1, METADATA_TIMEOUT).values
+        return self._definition(table, "'v'")
+
+    def origin(self, table: str) -> str | None:
+        return self._definition(table, "'v', 'm'")
+
+    def _definition(self, table: str, views: str) -> str | None:
+        found = self.fetch(_DEFINITION.format(table=POSTGRES.literal(table), views=views), 1, METADATA_TIMEOUT).values
         return str(found[0][0]).strip().removesuffix(";") if found else None
 
     def cancel(self) -> None:
@@ -321,7 +327,7 @@ _ABOUT_THE_TABLE = """
     )"""
 _DEFINITION = f"""{_ABOUT_THE_TABLE}
     SELECT pg_get_viewdef(oid) FROM target, set_config('search_path', '', TRUE) -- so that it writes every schema
-    WHERE relkind = 'v'
+    WHERE relkind IN ({{views}})
     UNION ALL
     SELECT format('SELECT %s FROM %s', string_agg(
         CASE WHEN attgenerated = '' THEN quote_ident(attname)
@@ -334,6 +340,9 @@ _CONSTRAINT_QUERIES = f"""{_ABOUT_THE_TABLE}
     UNION ALL -- CHECK
     SELECT format('SELECT 1 FROM %s WHERE NOT (%s)', name, pg_get_expr(conbin, conrelid))
     FROM pg_constraint JOIN target ON conrelid = target.oid WHERE contype = 'c'
+    UNION ALL -- a partition's bounds
+    SELECT format('SELECT 1 FROM %s WHERE NOT (%s)', name, bounds)
+    FROM target, pg_get_partition_constraintdef(oid) AS bounds WHERE bounds IS NOT NULL
     UNION ALL -- a domain's CHECK
     SELECT format('SELECT 1 FROM (SELECT %I AS value FROM %s) AS _values WHERE NOT (%s)',
         attname, name, pg_get_expr(conbin, 0))

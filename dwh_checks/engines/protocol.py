@@ -132,6 +132,18 @@ class Engine(ABC):
         """
         return None
 
+    def origin(self, table: str) -> str | None:
+        """Like `definition`, and also for a materialised view, which can hold only what its query gives."""
+        return self.definition(table)
+
+    def function_text(self, name: str) -> str:
+        """The SQL behind a function of the warehouse's users. The name is in lower case, and may have a schema."""
+        if not (listing := self.dialect.user_functions):
+            return ""
+        is_it = f"LOWER(name) = {self.dialect.literal(name.rpartition('.')[2])}"
+        found = self.fetch(f"SELECT body FROM ({listing}) AS _all(name, body) WHERE {is_it}", 1000, METADATA_TIMEOUT)
+        return "\n".join(body or "" for (body,) in found.values)
+
     def register(self, frame: object, name: str, *, copy: bool) -> bool:
         """Let the connection read a data frame under this name. False if the engine has no way to.
 

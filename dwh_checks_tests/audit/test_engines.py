@@ -217,13 +217,21 @@ def test_each_shape_of_rule_gives_the_result_that_it_gives_on_duckdb(engine, mod
             """CREATE FUNCTION size() RETURNS BIGINT LANGUAGE sql AS 'SELECT count(*) FROM t';
             CREATE FUNCTION outer_one(n INT) RETURNS BIGINT RETURN n * size()""",
         ),
+        pytest.param(
+            "spark",
+            """CREATE OR REPLACE FUNCTION gold.t_size() RETURNS BIGINT RETURN SELECT count(*) FROM t;
+            CREATE OR REPLACE TEMPORARY FUNCTION outer_one(n INT) RETURNS BIGINT RETURN n * gold.t_size()""",
+            marks=[JVM, SPARK_4],
+        ),
     ],
 )
 def test_a_check_that_reads_the_table_through_a_function_cannot_pass_a_batch(
     engine, functions, db, site_of, sql_dir, results_of
 ):
     db.execute("CREATE TABLE t AS SELECT 1 AS n; CREATE TABLE u AS SELECT 1 AS n")
-    (site := site_of(engine)).execute(functions)
+    site = site_of(engine)
+    for statement in functions.split(";"):
+        site.execute(statement)
     folder = sql_dir({name: f"SELECT * FROM {name} WHERE outer_one(n) > 1" for name in "tu"})
     assert "would not see the batch" in results_of(folder, site.connection, table="t", rows="u")["t"].message
     assert results_of(folder, site.connection, table="u", rows="t")["u"].status == "passed"

@@ -16,7 +16,7 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.rows import dict_row
 
-from dwh_checks import EngineError, PostgresResource, run_checks, with_sql_checks
+from dwh_checks import EngineError, PostgresResource, drill_checks, run_checks, with_sql_checks
 from dwh_checks.dialects.postgres import POSTGRES
 from dwh_checks.engines.protocol import InvalidSql, Namespace
 from dwh_checks.engines.registry import engine_for
@@ -245,6 +245,26 @@ def test_constraint_queries_find_exactly_the_rows_that_the_server_refuses(pg):
                 refused.append(True)
     assert (found, sum(refused)) == (refused, 9)
     assert any("gold.t AS child" in query for query in engine_for(pg).constraints("gold.parent"))
+
+
+def test_no_fault_that_a_partition_or_a_materialised_view_cannot_hold_proves_a_check(pg, sql_dir):
+    pg.execute("""
+        CREATE TABLE gold.whole (id INT, amount INT) PARTITION BY RANGE (id);
+        CREATE TABLE gold.part PARTITION OF gold.whole FOR VALUES FROM (0) TO (10);
+        INSERT INTO gold.whole VALUES (1, 5), (2, 5);
+        CREATE MATERIALIZED VIEW gold.totals AS SELECT id, SUM(amount) AS total FROM gold.part GROUP BY id""")
+    folder = sql_dir(
+        part_id="SELECT * FROM gold.part WHERE id < 0",
+        part_amount="SELECT * FROM gold.part WHERE amount < 0",
+        totals_id="SELECT id FROM gold.totals GROUP BY id HAVING COUNT(*) > 1",
+        totals_total="SELECT * FROM gold.totals WHERE total < 0",
+    )
+    assert {each.name: each.proof for each in drill_checks(folder, pg).checks} == {
+        "part_id": "enforced",
+        "part_amount": "proven",
+        "totals_id": "enforced",
+        "totals_total": "proven",
+    }
 
 
 def test_a_definition_gives_the_same_rows(pg):

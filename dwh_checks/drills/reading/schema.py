@@ -99,7 +99,7 @@ class Schema:
     def _definition(self, table: TableName) -> tuple[Query | None, bool]:
         """The table's SQL, if it has any, and whether that can be run on other rows."""
         tables = self._warehouse.tables
-        query = views.definition(table, self._warehouse)
+        query = views.definition(table, self._warehouse, materialised=True)
         if query is None or query.tree is None or reads_files(query.tree):
             return query, False
         try:

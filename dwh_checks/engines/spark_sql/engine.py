@@ -129,6 +129,13 @@ class SparkSqlEngine(Engine):
         names = ", ".join(self.dialect.quote(column.name) for column in self.columns(f"SELECT * FROM {table}"))
         return f"SELECT * FROM (\n{statement[start.end + 1 :]}\n) AS _view({names})"
 
+    def function_text(self, name: str) -> str:
+        try:
+            lines = self._command(f"DESCRIBE FUNCTION EXTENDED {'.'.join(map(self.dialect.quote, name.split('.')))}")
+        except InvalidSql:  # no function has this name
+            return ""
+        return "\n".join(map(str, lines)).partition("\nBody:")[2]
+
     def cancel(self) -> None:
         self._supervisor.cancel()
 

@@ -9,10 +9,11 @@ from dwh_checks.suite.sql.query import Query
 from dwh_checks.suite.sql.tables import TableName, replace_tables
 
 
-def definition(table: TableName, warehouse: Warehouse) -> Query | None:
+def definition(table: TableName, warehouse: Warehouse, *, materialised: bool = False) -> Query | None:
     """A view's query, or one that computes a table's generated columns, with the schemas spelt out."""
     tables, dialect = warehouse.tables, warehouse.dialect
-    if not (text := warehouse.engine.definition(tables.name(table))):
+    ask = warehouse.engine.origin if materialised else warehouse.engine.definition
+    if not (text := ask(tables.name(table))):
         return None
 
     def beside_the_view(reference: exp.Table) -> str | None:
