@@ -75,13 +75,21 @@ def latest_evaluations(
 
 def last_result(instance: dg.DagsterInstance, key: dg.AssetCheckKey, partition: str | None) -> CheckRecord | None:
     """One check's last result for a partition, or with None for the whole table, whatever was planned since."""
-    history = instance.event_log_storage.get_asset_check_execution_history(
-        key,
-        1,
-        status=COMPLETED_ASSET_CHECK_EXECUTION_RECORD_STATUSES,
-        partition_filter=PartitionKeyFilter(key=partition),
-    )
+    completed, wanted = COMPLETED_ASSET_CHECK_EXECUTION_RECORD_STATUSES, PartitionKeyFilter(key=partition)
+    try:
+        history = instance.event_log_storage.get_asset_check_execution_history(
+            key, 1, status=completed, partition_filter=wanted
+        )
+    except NotImplementedError:  # Dagster+ tells only the last result, of whichever partition.
+        last = latest_evaluations(instance, [key]).get(key)
+        return last if last and last.evaluation and last.evaluation.partition == partition else None
     return next(map(_check_record, history), None)
+
+
+def last_planning_run(instance: dg.DagsterInstance, key: dg.AssetKey, partition: str) -> str | None:
+    """The run that last set out to load the partition."""
+    planned = instance.event_log_storage.get_latest_planned_materialization_info(key, partition)
+    return planned.run_id if planned else None
 
 
 def _latest(

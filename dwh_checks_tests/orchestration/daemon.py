@@ -1,5 +1,7 @@
 """A stand-in for Dagster's daemon: real sensors, runs and storage, ticked by hand and in this process."""
 
+from types import SimpleNamespace
+
 import dagster as dg
 
 from .shop import QUIET, Outcome
@@ -61,3 +63,23 @@ class Daemon:
         """A run that is planned and started, and then does nothing."""
         job = self.repository.get_job(job) if job else self.repository.get_implicit_global_asset_job_def()
         return self.instance.create_run_for_job(job, status=dg.DagsterRunStatus.STARTED, **options)
+
+
+def as_on_dagster_plus(instance, monkeypatch):
+    """A stand-in. It refuses what the storage classes of dagster-cloud 1.13.27 refuse to user code."""
+    events = instance.event_log_storage
+    history, summaries = events.get_asset_check_execution_history, events.get_asset_check_summary_records
+
+    def refuse(*_, **__):
+        raise NotImplementedError("Not callable from user cloud")
+
+    def on_the_server(keys):
+        with monkeypatch.context() as patch:
+            patch.setattr(events, "get_asset_check_execution_history", history)
+            return summaries(keys)
+
+    monkeypatch.setattr(events, "get_asset_check_execution_history", refuse)
+    monkeypatch.setattr(events, "get_asset_check_partition_info", refuse)
+    monkeypatch.setattr(events, "get_asset_check_summary_records", on_the_server)
+    absent = dict.fromkeys(("get_cursor_values", "set_cursor_values"), lambda _: NotImplementedError())
+    monkeypatch.setattr(dg.DagsterInstance, "daemon_cursor_storage", SimpleNamespace(**absent))

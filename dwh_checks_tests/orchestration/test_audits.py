@@ -8,7 +8,7 @@ from dwh_checks import Channel, LoadRefused, audit_load
 from dwh_checks.orchestration import private
 
 from . import shop as shops
-from .daemon import Daemon
+from .daemon import Daemon, as_on_dagster_plus
 from .shop import key, positive, table
 
 GOOD, BAD = "SELECT 1 AS id, 'a@b' AS email", "SELECT -7 AS id, 'anna@example.com' AS email"
@@ -34,8 +34,12 @@ def failure_of(daemon):
     return event.step_failure_data
 
 
-@pytest.mark.parametrize("by_folder", [False, True])
-def test_a_refused_load_shows_its_rows_alerts_once_and_leaves_the_checks_green(by_folder, shop, instance, tmp_path):
+@pytest.mark.parametrize(("by_folder", "on_dagster_plus"), [(False, False), (True, True)])
+def test_a_refused_load_shows_its_rows_alerts_once_and_leaves_the_checks_green(
+    by_folder, on_dagster_plus, shop, instance, tmp_path, monkeypatch
+):
+    if on_dagster_plus:
+        as_on_dagster_plus(instance, monkeypatch)
     sales, others, batches = [], [], [GOOD, BAD, GOOD]
     assets = [audited(batches, tmp_path / "sql" if by_folder else None), table("gold.mart", deps=["gold.a"])]
     alerts = [Channel(sales.append, owners="sales"), Channel(others.append, owners="sales_*")]

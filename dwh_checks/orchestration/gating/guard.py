@@ -141,6 +141,8 @@ class _Step:
             return tasks
         if not self._assets[bound.asset_key].is_materializable:
             return [Task(bound, None)]
+        if any(records.load(bound.asset_key, key) is None for key in records.unfinished_partitions(bound.asset_key)):
+            return [*tasks, Task(bound, None)]  # A first load may have written rows before it died.
         return tasks + records.red_beyond_partitions(bound)
 
     def _end_held(self, held: Holds) -> Iterator[Any]:

@@ -1,7 +1,7 @@
 """The standing verdicts: what Dagster has on record for each check, and whether that still counts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -75,6 +75,7 @@ class Records:
         self._tables: dict[dg.AssetKey, int | None] = {}
         self._partitions: dict[dg.AssetKey, Mapping[str, int]] = {}
         self._unfinished_loads: dict[dg.AssetKey, str] = {}
+        self._unfinished_partitions: dict[dg.AssetKey, set[str]] = {}
         self._runs: dict[str, dg.RunRecord | None] = {}
         self._unloaded: dict[BoundCheck, set[str]] = {}
 
@@ -94,6 +95,15 @@ class Records:
             kind = dg.DagsterEventType.ASSET_MATERIALIZATION
             self._partitions[key] = self._instance.get_latest_storage_id_by_partition(key, kind)
         return self._partitions[key]
+
+    def unfinished_partitions(self, key: dg.AssetKey) -> set[str]:
+        """Those that a run has set out to load, and of which no load is on record since."""
+        if key not in self._unfinished_partitions:
+            kind = dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED
+            is_partitioned = self._project.lineage.assets[key].is_partitioned
+            planned = self._instance.get_latest_storage_id_by_partition(key, kind) if is_partitioned else {}
+            self._unfinished_partitions[key] = {each for each in planned if planned[each] > (self.load(key, each) or 0)}
+        return self._unfinished_partitions[key]
 
     def load(self, key: dg.AssetKey, partition: str | None) -> int | None:
         return self.table_loads([key])[key] if partition is None else self.partition_loads(key).get(partition)
@@ -182,13 +192,20 @@ class Records:
         if sums_up or verdict.result.status == Status.ERROR or bound.reads_clock:
             return True
         tables = self.table_loads([bound.asset_key, *bound.lookups])
-        return any(is_view(key) or self._may_have_been_written(key, verdict.timestamp, run_id) for key in tables)
+        if any(map(is_view, tables)):
+            return True
+        runs = (run for key in tables for run in self._unfinished_runs(key, verdict) if run and run != run_id)
+        return any(self._may_have_written(run, verdict.timestamp) for run in runs)
 
-    def _may_have_been_written(self, key: dg.AssetKey, since: float, own_run: str) -> bool:
-        """True if another run is loading the table, or has died over it. Dagster records only a load that ends."""
-        run_id = self._unfinished_loads.get(key, own_run)
-        if run_id == own_run:
-            return False
+    def _unfinished_runs(self, key: dg.AssetKey, verdict: Verdict) -> Iterator[str | None]:
+        """The runs that set out to load rows which the verdict is about. Dagster records only a load that ends."""
+        yield self._unfinished_loads.get(key)
+        for partition in self.unfinished_partitions(key):
+            if key != verdict.bound.asset_key or verdict.partition in (None, partition):
+                yield private.last_planning_run(self._instance, key, partition)
+
+    def _may_have_written(self, run_id: str, since: float) -> bool:
+        """True if the run is under way, or has died since that time."""
         if run_id not in self._runs:
             self._runs[run_id] = self._instance.get_run_record_by_id(run_id)
         if not (record := self._runs[run_id]):

@@ -8,7 +8,6 @@ import time
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
-from types import SimpleNamespace
 
 import dagster as dg
 import pytest
@@ -17,7 +16,7 @@ import yaml
 
 from dwh_checks_tests.engines.local_postgres import shared_server
 
-from ..daemon import Daemon
+from ..daemon import Daemon, as_on_dagster_plus
 from ..shop import BAD, GOOD, key, positive, table
 
 FILES = {"a_positive": positive("gold.a"), "mart_positive": positive("gold.mart")}
@@ -50,26 +49,6 @@ def postgres_storage():
     # Dagster's NOTIFY fails on psycopg 3, which is the default driver of SQLAlchemy 2.1.
     url = f"postgresql+psycopg2://owner@/{database}?host={server.folder}"
     return {"storage": {"postgres": {"postgres_url": url}}}
-
-
-def as_on_dagster_plus(instance, monkeypatch):
-    """A stand-in. It refuses what the storage classes of dagster-cloud 1.13.27 refuse to user code."""
-    events = instance.event_log_storage
-    history, summaries = events.get_asset_check_execution_history, events.get_asset_check_summary_records
-
-    def refuse(*_, **__):
-        raise NotImplementedError("Not callable from user cloud")
-
-    def on_the_server(keys):
-        with monkeypatch.context() as patch:
-            patch.setattr(events, "get_asset_check_execution_history", history)
-            return summaries(keys)
-
-    monkeypatch.setattr(events, "get_asset_check_execution_history", refuse)
-    monkeypatch.setattr(events, "get_asset_check_partition_info", refuse)
-    monkeypatch.setattr(events, "get_asset_check_summary_records", on_the_server)
-    absent = dict.fromkeys(("get_cursor_values", "set_cursor_values"), lambda _: NotImplementedError())
-    monkeypatch.setattr(dg.DagsterInstance, "daemon_cursor_storage", SimpleNamespace(**absent))
 
 
 @contextmanager

@@ -246,6 +246,33 @@ def test_a_load_that_writes_rows_and_then_dies_voids_the_last_pass(site, scans, 
     assert len(scans) == 1
 
 
+@pytest.mark.parametrize(
+    ("loaded_before", "partitions"), [(False, None), (True, None), (True, DAYS)], ids=["first", "again", "by day"]
+)
+def test_a_day_whose_load_died_holds_the_child_after_other_days_were_loaded(site, scans, loaded_before, partitions):
+    @dg.asset(key=key("gold.a"), partitions_def=DAYS, required_resource_keys={"duckdb"})
+    def dying(context):
+        with context.resources.duckdb.get_connection() as connection:
+            write(connection, "gold.a", context.run.tags["rows"])
+        assert "dies" not in context.run.tags
+
+    site = site([dying, child(partitions_def=partitions)], BY_DAY, **own_job())
+    monday = {"partition_key": MON} if partitions else {}
+    if loaded_before:
+        assert site.load("gold.a", partition_key=MON, tags={"rows": days(1)}).success
+    job = site.repository.get_implicit_global_asset_job_def()
+    unchecked = job.get_subset(asset_selection={key("gold.a")}, asset_check_selection=set())
+    tags = {"rows": days(-1), "dies": "yes"}
+    died = unchecked.execute_in_process(instance=site.instance, partition_key=MON, tags=tags, raise_on_error=False)
+    assert not died.success
+    assert site.load("gold.a", partition_key=TUE, tags={"rows": days(-1, 1)}).success
+    assert not site.launch("marts", **monday).built
+    assert site.load("gold.a", partition_key=MON, tags={"rows": days(1, 1)}).success
+    scans.clear()
+    assert site.launch("marts", **monday).built
+    assert len(scans) == (0 if loaded_before else 1)
+
+
 def test_a_load_that_is_under_way_voids_the_last_pass(site):
     site = site([source(), child()], **own_job())
     site.load("gold.a")
