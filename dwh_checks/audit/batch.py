@@ -9,9 +9,9 @@ from dwh_checks.audit.outcome import LoadRefused
 from dwh_checks.dialects import Column
 from dwh_checks.engines.protocol import InvalidSql
 from dwh_checks.evaluation.access.warehouse import Warehouse
-from dwh_checks.evaluation.verdict import rows
 from dwh_checks.suite.sql.tables import TableName
 from dwh_checks.suite.table_files.model import TableFile
+from dwh_checks.words import rows
 
 _MAX_COLUMNS = 100_000
 _ALL_COLUMNS = "Give the batch every column of the table."

@@ -6,8 +6,8 @@ from dataclasses import replace
 from dwh_checks.evaluation.result import CheckResult, Reads, Status
 from dwh_checks.evaluation.scopes.scope import Change, Scope
 from dwh_checks.evaluation.session import Session
-from dwh_checks.evaluation.verdict import rows
 from dwh_checks.suite.check import Check
+from dwh_checks.words import rows
 
 _NOT_TOLD_APART = "The engine cannot compare this query's rows, so failures from before the load count too."
 

@@ -44,7 +44,7 @@ def main() -> None:
 
     \b
     Exit codes:
-      0  all held (warnings are allowed)
+      0  all passed (warnings are allowed)
       1  a check failed
       2  something could not be judged
     """

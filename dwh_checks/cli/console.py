@@ -14,7 +14,7 @@ from dwh_checks.reports.json_report import to_json
 from dwh_checks.reports.values import printable
 from dwh_checks.suite.problems import Refusal, SuiteError
 
-HELD, FAILED, NOT_JUDGED = 0, 1, 2
+PASSED, FAILED, NOT_JUDGED = 0, 1, 2
 MISTAKES = (SuiteError, Refusal, EngineError, CannotJudge, OSError, ValueError, MemoryError)
 
 

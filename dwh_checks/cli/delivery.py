@@ -10,9 +10,9 @@ from dwh_checks.audit.outcome import LoadRefused
 from dwh_checks.cli.file_options import Files
 from dwh_checks.evaluation.access.warehouse import Warehouse
 from dwh_checks.evaluation.session import Session
-from dwh_checks.evaluation.verdict import rows
 from dwh_checks.suite.sql.tables import TableName
 from dwh_checks.suite.table_files.model import DeclaredColumn
+from dwh_checks.words import rows
 
 _ENDING = re.compile(r".*\.(csv|tsv|txt|gz|parquet|xls[xm]?)", re.IGNORECASE)
 _PATH = re.compile(r"[^\s\"`]*[/*][^\s\"`]*")

@@ -15,10 +15,11 @@ from dwh_checks.evaluation.access.warehouse import Warehouse
 from dwh_checks.evaluation.judge import judge
 from dwh_checks.evaluation.result import CheckResult, Status
 from dwh_checks.evaluation.rows.failing_rows import FailingRows
-from dwh_checks.evaluation.verdict import is_broken, rows
+from dwh_checks.evaluation.verdict import is_broken
 from dwh_checks.suite.sql import shape
 from dwh_checks.suite.sql.query import Query
 from dwh_checks.suite.sql.spans import NotInText
+from dwh_checks.words import rows
 
 _FILTERS = ("where", "having", "qualify")
 _MOST_FAILING = 0.25

@@ -19,11 +19,12 @@ from dwh_checks.evaluation.scopes.partitioned import is_partitioned
 from dwh_checks.evaluation.scopes.scoped import is_empty, tested_rows, tests_batch
 from dwh_checks.evaluation.screens import Suspects
 from dwh_checks.evaluation.two_readings import refuse_two_readings
-from dwh_checks.evaluation.verdict import Counts, rows, verdict
+from dwh_checks.evaluation.verdict import Counts, verdict
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.sql.nulls import with_nulls_passing
 from dwh_checks.suite.sql.spans import NotInText
 from dwh_checks.suite.sql.widening import may_change_rows
+from dwh_checks.words import rows
 
 
 @dataclass

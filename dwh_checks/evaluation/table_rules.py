@@ -15,6 +15,7 @@ from dwh_checks.suite.sql.query import Query
 from dwh_checks.suite.table_files import volume
 from dwh_checks.suite.table_files.column_types import same_type
 from dwh_checks.suite.table_files.model import Constraint, DeclaredColumn
+from dwh_checks.words import some
 
 _MAX_MENTIONED = 20
 
@@ -48,8 +49,7 @@ def _column_check(check: Check, warehouse: Warehouse) -> Prepared:
     found = {column.name.lower(): column for column in _columns_in_scope(check, warehouse)}
     is_a_schema = any(column.type for column in check.table_file.columns)
     unlisted = [each.name for each in found.values() if is_a_schema and not check.table_file.column(each.name)]
-    more = f" and {len(unlisted) - _MAX_MENTIONED} more" if len(unlisted) > _MAX_MENTIONED else ""
-    notes = (f"Not listed in the table file: {', '.join(unlisted[:_MAX_MENTIONED])}{more}.",) if unlisted else ()
+    notes = (f"Not listed in the table file: {some(unlisted, _MAX_MENTIONED)}.",) if unlisted else ()
     is_masked = bool(masking.masked_columns(check.table, warehouse, [check]))
     differences = [
         (column.name, column.type_text or "any type", masking.shown_type(actual, is_masked) if actual else "missing")

@@ -4,8 +4,8 @@ from dwh_checks.evaluation.access.file_sources import file_source
 from dwh_checks.evaluation.access.warehouse import Warehouse
 from dwh_checks.evaluation.result import CannotJudge
 from dwh_checks.evaluation.rows.failing_rows import FailingRows
-from dwh_checks.evaluation.verdict import rows
 from dwh_checks.suite.check import Check
+from dwh_checks.words import rows
 
 
 def refuse_two_readings(check: Check, warehouse: Warehouse) -> None:

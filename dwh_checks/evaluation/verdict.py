@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from dwh_checks.evaluation.result import GroupResult, Status, percent
 from dwh_checks.suite.check import Check
+from dwh_checks.words import rows
 
 
 class Counts(NamedTuple):
@@ -36,10 +37,6 @@ def verdict(check: Check, counts: Counts) -> tuple[Status, str]:
     if failing:
         return Status.PASSED, _counts(check, failing, tested, groups, "within")
     return Status.PASSED, f"No failing rows. {check.table} has {rows(tested)}{where}."
-
-
-def rows(count: int) -> str:
-    return f"{count:,} row{'' if count == 1 else 's'}"
 
 
 def percent_text(share: float) -> str:

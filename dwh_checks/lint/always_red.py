@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from dwh_checks.dialects.trees import line_of
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.problems import Refusal
 from dwh_checks.suite.sql import shape
 from dwh_checks.suite.sql.logic import is_always_true
-from dwh_checks.suite.sql.query import function_name, line_of
+from dwh_checks.suite.sql.query import function_name
 from dwh_checks.suite.sql.tables import TableName, is_table
 
 _VERDICTS = {"PASS", "PASSED", "OK", "SUCCESS"}

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from dwh_checks.dialects.trees import line_of
 from dwh_checks.lint.findings import Advice
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.sql import shape
-from dwh_checks.suite.sql.query import line_of
 
 
 def no_sentence(check: Check) -> Iterator[Advice]:

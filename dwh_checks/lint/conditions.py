@@ -5,12 +5,12 @@ from itertools import product
 
 from sqlglot import exp
 
+from dwh_checks.dialects.trees import line_of
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.problems import Refusal
 from dwh_checks.suite.sql import shape
 from dwh_checks.suite.sql.logic import is_always_true, is_never_true
 from dwh_checks.suite.sql.nullable import tested_for_null
-from dwh_checks.suite.sql.query import line_of
 
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE)
 _LONGEST_QUOTE = 100

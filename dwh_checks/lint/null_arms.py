@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterator
 
 from sqlglot import exp
 
+from dwh_checks.dialects.trees import ancestors, line_of
 from dwh_checks.lint.findings import Advice
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.problems import Refusal
 from dwh_checks.suite.sql import nulls, shape
 from dwh_checks.suite.sql.nullable import null_sources, tested_for_null
-from dwh_checks.suite.sql.query import Query, function_name, line_of
+from dwh_checks.suite.sql.query import Query, function_name
 
 _SEES_NULL = (exp.Is, exp.NullSafeEQ, exp.NullSafeNEQ)
 _REPLACES_NULL = ("COALESCE", "IFNULL", "NVL")
@@ -71,8 +72,8 @@ def _is_dealt_with(column: exp.Column, where: exp.Where, tree: exp.Expr) -> bool
     """True if the query sees to the column's NULL somewhere, or if a row must pass another test of it as well."""
     for other in tree.find_all(exp.Column):
         if other is not column and other.name.lower() == column.name.lower():
-            around = list(_ancestors(other))
-            shared = next(node for node in around if any(node is own for own in _ancestors(column)))
+            around = list(ancestors(other))
+            shared = next(node for node in around if any(node is own for own in ancestors(column)))
             in_earlier_filter = other.find_ancestor(exp.Where) not in (None, where) and not other.find_ancestor(exp.In)
             if isinstance(shared, exp.And) or in_earlier_filter or any(map(_sees_null, around)):
                 return True
@@ -81,8 +82,3 @@ def _is_dealt_with(column: exp.Column, where: exp.Where, tree: exp.Expr) -> bool
 
 def _sees_null(node: exp.Expr) -> bool:
     return isinstance(node, _SEES_NULL) or (isinstance(node, exp.Func) and function_name(node) in _REPLACES_NULL)
-
-
-def _ancestors(node: exp.Expr) -> Iterator[exp.Expr]:
-    while parent := node.parent:
-        yield (node := parent)

@@ -11,6 +11,7 @@ import click
 from dwh_checks.drills.report import CheckProof, DeclaredResult, DrillReport, Proof, Survivor
 from dwh_checks.reports.terminal import heading
 from dwh_checks.reports.values import printable, show_row
+from dwh_checks.words import counted, some
 
 SHOWN = 10
 """Of the survivors, and of the tables that have no check."""
@@ -53,7 +54,7 @@ def drill_json(report: DrillReport) -> dict[str, Any]:
 def _summary(report: DrillReport) -> str:
     counts, gaps = Counter(proof.proof for proof in report.checks), len(report.survivors)
     levels = ", ".join(f"{counts[level]:,} {level}" for level in Proof if counts[level])
-    parts = [f"{len(report.checks):,} {'check' if len(report.checks) == 1 else 'checks'}: {levels}."]
+    parts = [f"{counted(len(report.checks), 'check')}: {levels}."]
     if report.declared:
         parts += [f"Declared faults caught: {sum(each.caught for each in report.declared)} of {len(report.declared)}."]
     if report.faults_tried:
@@ -81,8 +82,7 @@ def _gaps(report: DrillReport) -> Iterator[str]:
         yield "\n".join(map(_survivor, shown))
         yield printable(f"To dismiss one for good, put a line such as '{shown[-1].dismissal}' atop its table file.")
     if tables := report.unchecked_tables:
-        more = f" and {len(tables) - SHOWN:,} more" if len(tables) > SHOWN else ""
-        yield printable(f"These tables have no check of their own: {', '.join(tables[:SHOWN])}{more}.")
+        yield printable(f"These tables have no check of their own: {some(tables, SHOWN)}.")
 
 
 def _survivor(survivor: Survivor) -> str:

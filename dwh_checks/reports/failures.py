@@ -19,10 +19,10 @@ from dwh_checks.evaluation.result import CannotJudge, CheckResult, Status
 from dwh_checks.evaluation.rows.failing_rows import FailingRows
 from dwh_checks.evaluation.scopes.partition import Partition
 from dwh_checks.evaluation.session import Session
-from dwh_checks.evaluation.verdict import rows
 from dwh_checks.reports.storage import Target, local_path, refuse_half_url, write_atomically
 from dwh_checks.reports.values import printable
 from dwh_checks.suite.known_rows import file_stem
+from dwh_checks.words import rows
 
 _PASSWORD = re.compile(r"(://[^:/@\s]*:)[^/\s]*@")
 

@@ -4,8 +4,9 @@ from typing import Any
 
 from dwh_checks.evaluation.profile import Profile
 from dwh_checks.evaluation.result import Row
-from dwh_checks.evaluation.verdict import percent_text, rows
+from dwh_checks.evaluation.verdict import percent_text
 from dwh_checks.reports.values import printable, show, text_table
+from dwh_checks.words import rows
 
 _WIDTH = 40
 

@@ -6,9 +6,9 @@ from textwrap import indent
 import click
 
 from dwh_checks.evaluation.result import CheckResult, Status
-from dwh_checks.evaluation.verdict import rows
 from dwh_checks.reports.text import explain, tally
 from dwh_checks.reports.values import printable
+from dwh_checks.words import rows
 
 _COLOURS = {Status.PASSED: "green", Status.WARNED: "yellow", Status.FAILED: "red", Status.ERROR: "magenta"}
 

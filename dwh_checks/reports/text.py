@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dwh_checks.evaluation.result import CheckResult, GroupResult, Row, Status
 from dwh_checks.evaluation.verdict import percent_text
 from dwh_checks.reports.values import printable, text_table
+from dwh_checks.words import counted
 
 GROUPS_SHOWN = 20
 
@@ -28,14 +29,16 @@ def explain(result: CheckResult) -> str:
     return "\n\n".join(parts)
 
 
+def left_out_groups(result: CheckResult) -> list[str]:
+    """A note for a result of which only the first GROUPS_SHOWN groups are kept, if it has more."""
+    more = len(result.groups) - GROUPS_SHOWN
+    return [f"There are {more:,} more groups, none worse than those shown."] if more > 0 else []
+
+
 def group_row(group: GroupResult) -> Row:
     counts: Row = {"tested rows": group.tested_rows, "failing rows": group.failing_rows}
     counts["failing %"] = "-" if group.failing_percent is None else percent_text(group.failing_percent)
     return group.key | counts | {"group verdict": "warned" if group.warned else "passed" if group.passed else "failed"}
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def tally(results: Sequence[CheckResult]) -> str:

@@ -11,6 +11,7 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import Token
 
 from dwh_checks.dialects import Dialect
+from dwh_checks.dialects.trees import line_of
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.header import Key, misplaced_keys, read_header
 from dwh_checks.suite.keys import check_keys, settings_of
@@ -18,7 +19,7 @@ from dwh_checks.suite.limits import refuse_sprawl
 from dwh_checks.suite.lists import CodeList
 from dwh_checks.suite.ownership import inferred_table, named_table
 from dwh_checks.suite.problems import Refusal, SuiteError
-from dwh_checks.suite.sql.query import Query, line_of
+from dwh_checks.suite.sql.query import Query
 from dwh_checks.suite.sql.statement import refuse_writes
 from dwh_checks.suite.sql.tables import TableName, tables_read
 from dwh_checks.suite.validation import header_mistakes

@@ -11,10 +11,10 @@ from dwh_checks.cli import console, options
 from dwh_checks.cli.source import Source, source_options
 from dwh_checks.evaluation.session import Session
 from dwh_checks.evaluation.settings import Options
-from dwh_checks.evaluation.verdict import rows
 from dwh_checks.reports.accepting import Acceptance, accept_rows, check_called, prune_rows
 from dwh_checks.reports.values import printable
 from dwh_checks.suite.loader import load_suite
+from dwh_checks.words import rows
 
 
 class _WithKeyList(click.Command):

@@ -16,11 +16,11 @@ from dwh_checks.cli.delivery import is_a_file, read_delivery
 from dwh_checks.cli.source import Source, source_and_reading_options
 from dwh_checks.evaluation.session import Session
 from dwh_checks.evaluation.settings import Options
-from dwh_checks.evaluation.verdict import rows as count_of_rows
 from dwh_checks.reports.json_report import run_json, to_json
 from dwh_checks.reports.terminal import run_report
 from dwh_checks.reports.values import printable
 from dwh_checks.suite.loader import load_suite
+from dwh_checks.words import rows as count_of_rows
 
 
 @click.command()
@@ -65,13 +65,13 @@ def audit(
             try:
                 batch = read_delivery(rows, table, source.reading, session) if is_a_file(rows) else rows
                 passed = loads.audit(session, replace(load, rows=batch))
-                results, code = passed.results, console.HELD
+                results, code = passed.results, console.PASSED
                 message = f"The load of {count_of_rows(passed.clean_rows)} into {table} may go ahead."
             except LoadRefused as refusal:
                 results, message = refusal.results, refusal.reason
                 code = console.NOT_JUDGED if refusal.is_error else console.FAILED
         if as_json:
-            console.say(to_json({"refused": code != console.HELD, "message": message} | run_json(results)))
+            console.say(to_json({"refused": code != console.PASSED, "message": message} | run_json(results)))
         else:
             report = [run_report(results, time.perf_counter() - started)] if results else []
             console.say("\n".join([*report, printable(message, keep="\n")]))

@@ -57,4 +57,4 @@ def _exit_code(report: DrillReport) -> int:
     if any(proof.error for proof in report.checks) or any(result.error for result in report.declared):
         return console.NOT_JUDGED
     unproven = any(proof.proof == Proof.UNPROVEN for proof in report.checks)
-    return console.FAILED if unproven or any(result.needs_work for result in report.declared) else console.HELD
+    return console.FAILED if unproven or any(result.needs_work for result in report.declared) else console.PASSED

@@ -24,7 +24,7 @@ from dwh_checks.reports.page import start_report
 from dwh_checks.reports.storage import local_path, write_atomically
 from dwh_checks.reports.terminal import run_report
 from dwh_checks.reports.values import printable
-from dwh_checks.suite import expected
+from dwh_checks.suite import expected, known_rows
 from dwh_checks.suite.loader import load_suite
 from dwh_checks.suite.problems import SuiteError
 
@@ -113,7 +113,7 @@ def run(
 def _evidence(target: str, results: list[CheckResult], engine: Engine, as_of: str | None, quiet: bool) -> int:
     try:
         write_evidence(target, results, engine, as_of)
-        outcome, code = f"Wrote the evidence to {target}.", console.HELD
+        outcome, code = f"Wrote the evidence to {target}.", console.PASSED
     except EvidenceWithheld as reason:
         outcome, code = str(reason), console.FAILED
     except OSError as error:
@@ -129,7 +129,7 @@ def _refuse_overwrites(reports: list[str | None], source: Source, sql_dir: Path)
         if (
             path in taken
             or in_suite
-            or any(path.is_relative_to((sql_dir / own).resolve()) for own in ("lists", "known"))
+            or any(path.is_relative_to((sql_dir / own).resolve()) for own in ("lists", known_rows.FOLDER))
         ):
             raise ValueError(f"The run needs {path} for something else. Give the report another path.")
         taken.add(path)

@@ -6,8 +6,9 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect as Grammar
 from sqlglot.transforms import eliminate_qualify
 
-from dwh_checks.dialects.translation.unknown import Unknown, line_of
+from dwh_checks.dialects.translation.unknown import Unknown
 from dwh_checks.dialects.translation.vocabulary import Vocabulary
+from dwh_checks.dialects.trees import line_of
 
 INTERVAL = re.compile(r"(-?[0-9]+)(?: (year|month|week|day|hour|minute|second)s?)?", re.IGNORECASE)
 

@@ -4,8 +4,9 @@ import re
 
 from sqlglot import exp
 
-from dwh_checks.dialects.translation.unknown import Unknown, line_of
+from dwh_checks.dialects.translation.unknown import Unknown
 from dwh_checks.dialects.translation.vocabulary import Vocabulary
+from dwh_checks.dialects.trees import line_of
 
 _PLAIN_ESCAPE = r"\\[!-/:-@\[-`{-~tnr]"
 _PIECE = re.compile(

@@ -4,6 +4,8 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect as Grammar
 from sqlglot.errors import ErrorLevel
 
+from dwh_checks.dialects.trees import line_of
+
 _MAX_NAME = 80
 
 
@@ -25,9 +27,3 @@ class Unknown(Exception):
     def of(cls, node: exp.Expr, grammar: Grammar, prefix: str = "") -> "Unknown":
         sql = node.sql(grammar, comments=False, normalize_functions=False, unsupported_level=ErrorLevel.IGNORE)
         return cls(prefix + sql.strip(), line_of(node))
-
-
-def line_of(node: exp.Expr) -> int:
-    """The line of the node's first name or literal, or else that of the nearest part around it."""
-    lines = [part.meta["line"] for part in node.walk() if "line" in part.meta]
-    return min(lines) if lines else line_of(node.parent) if node.parent else 1

@@ -24,6 +24,7 @@ from dwh_checks.engines.protocol import Engine, EngineError
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.problems import Refusal
 from dwh_checks.suite.sql.tables import TableName
+from dwh_checks.words import counted
 
 
 @contextmanager
@@ -118,7 +119,7 @@ def _unwrap_names(scratch: Scratch, table: FileTable, checks: Sequence[Check]) -
 def _summary(scratch: Scratch, table: FileTable) -> str:
     first, *others = table.rows
     files = f"{len(table.rows):,} files, {first} to {others[-1]}," if others else first
-    counts = ", ".join([_count(sum(table.rows.values()) - table.empty_rows, "row"), *_left_out(table)])
+    counts = ", ".join([counted(sum(table.rows.values()) - table.empty_rows, "row"), *_left_out(table)])
     types = ", ".join(f"{name} {kind}" for name, kind in scratch.types(table.sql).items())
     return "\n  ".join([f"Read {files} as {table.name} ({counts}): {types}", *table.notes])
 
@@ -130,15 +131,11 @@ def _for_evidence(table: FileTable) -> str:
     if len(table.hashes) == 1:
         return f"{table.name}={next(iter(table.rows))} ({', '.join([*table.hashes, *remarks])})"
     files = (
-        f"{path} ({_count(rows, 'row')}, {text})"
+        f"{path} ({counted(rows, 'row')}, {text})"
         for (path, rows), text in zip(table.rows.items(), table.hashes, strict=True)
     )
     return ", ".join([f"{table.name}={' + '.join(files)}", *remarks])
 
 
 def _left_out(table: FileTable) -> list[str]:
-    return [f"{_count(table.empty_rows, 'empty row')} left out"] if table.empty_rows else []
-
-
-def _count(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+    return [f"{counted(table.empty_rows, 'empty row')} left out"] if table.empty_rows else []

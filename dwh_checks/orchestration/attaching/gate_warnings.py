@@ -2,14 +2,13 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import dagster as dg
 
 from dwh_checks.orchestration.attaching.lineage import assets_in, can_be_split
 from dwh_checks.orchestration.project import Project
-
-_SHOWN = 5
+from dwh_checks.words import some
 
 
 class GateWarning(UserWarning):
@@ -40,7 +39,3 @@ def _gaps(defs: dg.Definitions, project: Project) -> Iterator[str]:
             f"The definition of {some(late)} is cacheable, so only a run that has the checks can hold it. "
             "Add '& upstream_checks_passed()' to its automation condition."
         )
-
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else "")

@@ -24,13 +24,13 @@ from dwh_checks.orchestration.automation.wording import (
     where,
     without_values,
 )
-from dwh_checks.orchestration.gating.advice import HELD_BY, REPEATED
+from dwh_checks.orchestration.gating.advice import REPEATED, is_a_hold
 from dwh_checks.orchestration.project import Project
 from dwh_checks.orchestration.running.job import JOB
 from dwh_checks.orchestration.running.verdicts import Verdict
 from dwh_checks.orchestration.stored.refusals import RefusedLoad, refusal_in
-from dwh_checks.reports.text import counted
 from dwh_checks.reports.values import printable
+from dwh_checks.words import counted
 
 SUMMARY_TAG = "dwh_checks/summary"
 
@@ -141,19 +141,12 @@ def _crashes(outcome: Outcome, listener: Listener, has_failures: bool) -> list[s
     # Whoever cancels a run of their own, or a backfill, knows of it.
     ends = outcome.events(Event.RUN_FAILURE) or (outcome.events(Event.RUN_CANCELED) if outcome.is_scheduled else ())
     failed_steps = outcome.events(Event.STEP_FAILURE) if ends or has_failures else ()
-    if broken := [event for event in failed_steps if not _is_a_hold(event) and not refusal_in(event)]:
+    if broken := [event for event in failed_steps if not is_a_hold(event) and not refusal_in(event)]:
         return [_error(outcome, event) for event in broken if listener.hears(_labels_of_step(outcome, event))]
     if not ends or (has_failures and failed_steps):
         return []
     concerned = [Labels.of(bound) for bound in outcome.not_run or outcome.planned] or [Labels()]
     return [_error(outcome, ends[0])] if any(map(listener.hears, concerned)) else []
-
-
-def _is_a_hold(event: dg.DagsterEvent) -> bool:
-    failure, error = event.step_failure_data.user_failure_data, event.step_failure_data.error
-    return bool(
-        (error and error.cls_name == "DagsterAssetCheckFailedError") or (failure and HELD_BY in failure.metadata)
-    )
 
 
 def _labels_of_step(outcome: Outcome, failure: dg.DagsterEvent) -> Labels:

@@ -12,8 +12,9 @@ from dwh_checks.orchestration.automation.channels.base import Alert
 from dwh_checks.orchestration.gating.advice import what_to_do
 from dwh_checks.orchestration.project import Project
 from dwh_checks.orchestration.running.verdicts import Verdict
-from dwh_checks.reports.text import counted, explain
+from dwh_checks.reports.text import explain
 from dwh_checks.reports.values import printable
+from dwh_checks.words import counted, some
 
 BLOCKS_SHOWN = 25
 NAMES_SHOWN = 50
@@ -83,8 +84,7 @@ def listing(label: str, names: Iterable[str]) -> str:
     ('Held: a, b', '')
     """
     every = list(dict.fromkeys(names))
-    more = f" and {len(every) - NAMES_SHOWN:,} more" if len(every) > NAMES_SHOWN else ""
-    return f"{label}: {', '.join(every[:NAMES_SHOWN])}{more}" if every else ""
+    return f"{label}: {some(every, NAMES_SHOWN)}" if every else ""
 
 
 def moment(timestamp: float) -> str:

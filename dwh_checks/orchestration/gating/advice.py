@@ -12,6 +12,7 @@ from dwh_checks.orchestration.running.job import JOB
 from dwh_checks.orchestration.running.metadata import table
 from dwh_checks.orchestration.running.verdicts import Verdict
 from dwh_checks.reports.values import printable
+from dwh_checks.words import some
 
 HELD_BY = "held_by"
 """The metadata entry by which the failure of a held step differs from a crash."""
@@ -35,8 +36,7 @@ def what_to_do(project: Project, is_error: bool) -> str:
 
 
 def names(reds: Sequence[Verdict]) -> str:
-    more = f" and {len(reds) - _NAMED:,} more" if len(reds) > _NAMED else ""
-    return printable(", ".join(str(verdict.task) for verdict in reds[:_NAMED]) + more)
+    return printable(some([str(verdict.task) for verdict in reds], _NAMED))
 
 
 def hold_metadata(project: Project, reds: Sequence[Verdict]) -> dict[str, Any]:
@@ -47,3 +47,10 @@ def hold_metadata(project: Project, reds: Sequence[Verdict]) -> dict[str, Any]:
 
 def held_failure(project: Project, what: str, reds: Sequence[Verdict]) -> dg.Failure:
     return dg.Failure(f"{what} held by {names(reds)}.", hold_metadata(project, reds), allow_retries=False)
+
+
+def is_a_hold(step_failure: dg.DagsterEvent) -> bool:
+    """True if a check stopped the step, and False if the step broke."""
+    failure, error = step_failure.step_failure_data.user_failure_data, step_failure.step_failure_data.error
+    is_blocked = error is not None and error.cls_name == "DagsterAssetCheckFailedError"
+    return is_blocked or (failure is not None and HELD_BY in failure.metadata)

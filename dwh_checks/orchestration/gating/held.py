@@ -8,14 +8,14 @@ from typing import Any
 import dagster as dg
 
 from dwh_checks.orchestration import private
-from dwh_checks.orchestration.attaching.gate_warnings import some
 from dwh_checks.orchestration.attaching.lineage import reachable
-from dwh_checks.orchestration.gating.advice import HELD_BY, hold_metadata, names
+from dwh_checks.orchestration.gating.advice import hold_metadata, is_a_hold, names
 from dwh_checks.orchestration.project import BoundCheck, Project
 from dwh_checks.orchestration.running import markdown
 from dwh_checks.orchestration.running.job import JOB
 from dwh_checks.orchestration.running.verdicts import Records, Task, Verdict, verdict_in
 from dwh_checks.orchestration.stored.refusals import refusal_in
+from dwh_checks.words import some
 
 Event = dg.DagsterEventType
 Slice = tuple[dg.AssetKey, str | None]
@@ -43,9 +43,7 @@ class FailedRun:
             data: Any = event.event_specific_data
             step = (event.step_key or "").partition(".")[0]
             if event.is_step_failure:
-                failure, error = event.step_failure_data.user_failure_data, event.step_failure_data.error
-                is_hold = error and error.cls_name == "DagsterAssetCheckFailedError"
-                if not is_hold and not (failure and HELD_BY in failure.metadata):
+                if not is_a_hold(event):
                     crashed_steps.add(step)
                 refused.update(refusal.assets if (refusal := refusal_in(event)) else ())
             elif event.is_step_materialization and event.asset_key:

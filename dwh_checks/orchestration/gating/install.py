@@ -3,11 +3,11 @@
 import dagster as dg
 
 from dwh_checks.orchestration import private
-from dwh_checks.orchestration.attaching.gate_warnings import some
 from dwh_checks.orchestration.gating.conditions import gated
 from dwh_checks.orchestration.gating.copying import Change, Guard, jobs_in, with_changed_assets
 from dwh_checks.orchestration.gating.guard import guard
 from dwh_checks.orchestration.project import Project
+from dwh_checks.words import some
 
 
 def with_gates(defs: dg.Definitions, project: Project) -> dg.Definitions:

@@ -22,6 +22,7 @@ from dwh_checks.orchestration.running import markdown
 from dwh_checks.orchestration.running.metadata import table
 from dwh_checks.reports.values import printable
 from dwh_checks.suite.check import Check
+from dwh_checks.words import some
 
 NAMES_SHOWN = 10
 _NO_DRILL = ("void", "not drilled", "broken")
@@ -100,8 +101,7 @@ def proof_evaluation(
     enforced = f", and {counts['enforced']:,} enforced by the warehouse" if counts["enforced"] else ""
     summary = f"{counts['proven']:,} of {len(checks):,} proven{enforced}."
     if doubts:
-        more = f" and {len(doubts) - NAMES_SHOWN:,} more" if len(doubts) > NAMES_SHOWN else ""
-        summary += f" Needs work: {', '.join(doubts[:NAMES_SHOWN])}{more}."
+        summary += f" Needs work: {some(doubts, NAMES_SHOWN)}."
     if doubts and proofs.red:
         summary += " The data was failing checks at the time, so the drill is repeated once they pass."
     files = (f"{markdown.text(each['file_name'])}\n\n{markdown.sql(each['check_file'])}" for each in survivors)

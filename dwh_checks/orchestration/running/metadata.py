@@ -9,7 +9,7 @@ import dagster as dg
 from dwh_checks.evaluation.result import CheckResult, Row, Status
 from dwh_checks.evaluation.verdict import percent_text
 from dwh_checks.orchestration.running import markdown
-from dwh_checks.reports.text import GROUPS_SHOWN, group_row
+from dwh_checks.reports.text import GROUPS_SHOWN, group_row, left_out_groups
 from dwh_checks.reports.values import printable, show
 
 
@@ -22,11 +22,9 @@ def result_description(result: CheckResult) -> str:
 
 
 def result_metadata(result: CheckResult) -> dict[str, Any]:
-    notes = list(result.notes)
+    notes = [*result.notes, *left_out_groups(result)]
     if result.sample and len(result.sample) < (result.failing_rows or 0):
         notes.insert(0, f"The sample has {len(result.sample):,} of {result.failing_rows:,} failing rows.")
-    if (more := len(result.groups) - GROUPS_SHOWN) > 0:
-        notes.append(f"There are {more:,} more groups, none worse than those shown.")
     entries = {
         "error": printable(result.message, keep="\n") if result.status == Status.ERROR else None,
         "accepted": result.acceptance and printable(result.acceptance),

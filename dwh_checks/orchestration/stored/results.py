@@ -9,7 +9,7 @@ from dwh_checks.engines.protocol import Engine
 from dwh_checks.evaluation.result import CheckResult, GroupResult, Row, Status
 from dwh_checks.orchestration import stored
 from dwh_checks.reports.evidence import evidence_rows
-from dwh_checks.reports.text import GROUPS_SHOWN
+from dwh_checks.reports.text import GROUPS_SHOWN, left_out_groups
 from dwh_checks.reports.values import jsonable
 from dwh_checks.suite.check import Check
 
@@ -36,8 +36,7 @@ def result_data(result: CheckResult) -> dict[str, Any]:
     """The result in JSON's types, without its check."""
     data = {name: getattr(result, name) for name in _FIELDS}
     data["groups"] = [vars(group) for group in result.groups[:GROUPS_SHOWN]]
-    if (more := len(result.groups) - GROUPS_SHOWN) > 0:
-        data["notes"] = [*result.notes, f"There are {more:,} more groups, none worse than those shown."]
+    data["notes"] = [*result.notes, *left_out_groups(result)]
     return dict(jsonable(data))
 
 

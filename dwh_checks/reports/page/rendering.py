@@ -12,8 +12,9 @@ from dwh_checks.reports.page import wording
 from dwh_checks.reports.page.model import Page, Point, State
 from dwh_checks.reports.page.samples import blocks
 from dwh_checks.reports.storage import local_path
-from dwh_checks.reports.text import GROUPS_SHOWN, counted, group_row
+from dwh_checks.reports.text import GROUPS_SHOWN, group_row
 from dwh_checks.reports.values import printable
+from dwh_checks.words import counted
 
 CELLS = 40_000
 """The samples share this many cells, so that a night on which everything fails still fits in a mail."""

@@ -1,7 +1,7 @@
 """The report's sentences about many results."""
 
 from dwh_checks.reports.page.model import Page, State, Trend
-from dwh_checks.reports.text import counted
+from dwh_checks.words import counted
 
 PHRASES = {
     State.FAILED: "failed",

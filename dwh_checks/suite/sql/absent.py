@@ -26,13 +26,8 @@ def _columns(value: exp.Expr) -> list[exp.Column]:
     return [node for node in shape.own_nodes(value) if isinstance(node, exp.Column)]
 
 
-def _sources_of(column: exp.Column, select: exp.Select | None) -> list[exp.Expr]:
-    sources = shape.sources(select) if select else []
-    return [source for source in sources if column.table.lower() in ("", source.alias_or_name.lower())]
-
-
 def _outer_joins(column: exp.Column) -> list[tuple[exp.Join, exp.Expr]]:
-    return _unmatched(_sources_of(column, column.parent_select))
+    return _unmatched(shape.sources_of(column, column.parent_select))
 
 
 def _unmatched(sources: list[exp.Expr]) -> list[tuple[exp.Join, exp.Expr]]:
@@ -80,7 +75,7 @@ def _is_made_null(value: exp.Expr, seen: set[int], is_nested: bool) -> bool:
             aliased = [
                 each for each in select.expressions if each.alias.lower() == node.name.lower() and not node.table
             ]
-            behind = [*aliased, *_behind(node.name, _sources_of(node, select), seen)]
+            behind = [*aliased, *_behind(node.name, shape.sources_of(node, select), seen)]
             if _has_subtotals(select) or any(each is None or _is_made_null(each, seen, True) for each in behind):
                 return True
     return False
@@ -97,12 +92,10 @@ def _behind(name: str, sources: list[exp.Expr], seen: set[int]) -> Iterator[exp.
                 yield select.expressions[names.index(name.lower())]
             elif select.is_star and hash((id(select), name)) not in seen:
                 seen.add(hash((id(select), name)))
-                inner = [source for star in select.expressions if star.is_star for source in _starred(star, select)]
+                inner = [
+                    source for star in select.expressions if star.is_star for source in shape.sources_of(star, select)
+                ]
                 yield from [None] if _unmatched(inner) else _behind(name, inner, seen)
-
-
-def _starred(star: exp.Expr, select: exp.Select) -> list[exp.Expr]:
-    return _sources_of(star, select) if isinstance(star, exp.Column) else shape.sources(select)
 
 
 def _has_subtotals(select: exp.Select) -> bool:

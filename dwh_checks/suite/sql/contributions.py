@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from dwh_checks.dialects.trees import ancestors
 from dwh_checks.suite.sql import shape
 from dwh_checks.suite.sql.duplicates import count_test
 from dwh_checks.suite.sql.query import function_name
@@ -38,13 +39,8 @@ def _paths(node: exp.Expr) -> Iterator[list[exp.Expr]]:
         yield path
         return
     for use in (table for table in parent.root().find_all(exp.Table) if cte_of(table) is parent):
-        if not any(each is parent for each in _ancestors(use)):
+        if not any(each is parent for each in ancestors(use)):
             yield from ([*path, *rest] for rest in _paths(use))
-
-
-def _ancestors(node: exp.Expr) -> Iterator[exp.Expr]:
-    while (parent := node.parent) is not None:
-        yield (node := parent)
 
 
 def _merges(path: list[exp.Expr]) -> bool:

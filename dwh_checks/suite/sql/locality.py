@@ -170,7 +170,7 @@ class Locality:
             if not value.is_star:
                 found |= {value.output_name.lower()} if self._term(value.unalias(), select, False) in equal else set()
             else:
-                starred = set(map(id, _starred(value, select)))
+                starred = set(map(id, shape.sources_of(value, select)))
                 found |= {term[1] for term in equal if isinstance(term, tuple) and term[0] in starred}
         names = self._names(select) or []
         return frozenset(name for name in found if name and names.count(name) == 1)
@@ -224,7 +224,7 @@ class Locality:
     def _expanded(self, value: exp.Expr, select: exp.Select) -> list[str] | None:
         if not value.is_star:
             return None if value.find(exp.Columns) else [value.output_name.lower()]
-        parts = [self._names(source) for source in _starred(value, select)]
+        parts = [self._names(source) for source in shape.sources_of(value, select)]
         shares_columns = isinstance(value, exp.Star) and any(
             join.args.get("using") or join.method or join.kind in ("ANTI", "SEMI")
             for join in select.args.get("joins", ())
@@ -271,11 +271,6 @@ def _only_admits(test: exp.Expr) -> bool:
     while isinstance(parent, exp.And | exp.Or | exp.Paren):
         parent = parent.parent
     return isinstance(parent, exp.Where)
-
-
-def _starred(star: exp.Expr, select: exp.Select) -> list[exp.Expr]:
-    table = star.text("table").lower()
-    return [source for source in shape.sources(select) if table in ("", source.alias_or_name.lower())]
 
 
 def _moved(names: frozenset[str], before: list[str] | None, after: list[str] | None) -> frozenset[str]:

@@ -22,7 +22,7 @@ Outcomes = set[bool | None]
 
 _ANY: Outcomes = {True, False, None}
 _MAX_CONSTANTS = 200
-_OPERATORS: dict[type[exp.Expr], Callable[[Any, Any], bool]] = {
+OPERATORS: dict[type[exp.Expr], Callable[[Any, Any], bool]] = {
     **{exp.EQ: operator.eq, exp.NEQ: operator.ne, exp.LT: operator.lt},
     **{exp.LTE: operator.le, exp.GT: operator.gt, exp.GTE: operator.ge},
 }
@@ -112,8 +112,8 @@ def _evaluate(node: exp.Expr, known: dict[int, bool | None]) -> Outcomes:
         return outcomes
     if isinstance(node, exp.Boolean):
         return {node.this}
-    if type(node) in _OPERATORS and node.this.is_int and node.expression.is_int:
-        return {_OPERATORS[type(node)](node.this.to_py(), node.expression.to_py())}
+    if type(node) in OPERATORS and node.this.is_int and node.expression.is_int:
+        return {OPERATORS[type(node)](node.this.to_py(), node.expression.to_py())}
     return _ANY
 
 
@@ -127,7 +127,7 @@ def _test(node: exp.Expr) -> _Test | None:
         return _against(node.this, bounds, lambda value, low, high: low <= value <= high, orders=True)
     if isinstance(node, exp.In) and node.expressions:
         return _against(node.this, node.expressions, lambda value, *listed: value in listed, orders=False)
-    if not (compare := _OPERATORS.get(type(node))):
+    if not (compare := OPERATORS.get(type(node))):
         return None
     left, right, orders = node.this.unnest(), node.expression.unnest(), not isinstance(node, exp.EQ | exp.NEQ)
     if isinstance(left, exp.Column) and isinstance(right, exp.Column):  # the subject is their difference

@@ -121,9 +121,3 @@ class Query:
 
 def function_name(node: exp.Func) -> str:
     return node.name.upper() if isinstance(node, exp.Anonymous) else node.sql_name()
-
-
-def line_of(node: exp.Expr) -> int:
-    """The line of the node's first name or literal, or else that of the nearest part around it."""
-    lines = [part.meta["line"] for part in node.walk() if "line" in part.meta]
-    return min(lines) if lines else line_of(node.parent) if node.parent else 1

@@ -71,6 +71,12 @@ def sources(select: exp.Select) -> list[exp.Expr]:
     return [clause.this for clause in clauses if clause]
 
 
+def sources_of(column: exp.Expr, select: exp.Select | None) -> list[exp.Expr]:
+    """The sources that a column or a star may come from: the one that it names, or else all."""
+    table = column.text("table").lower()
+    return [source for source in (sources(select) if select else ()) if table in ("", source.alias_or_name.lower())]
+
+
 def definition(source: exp.Expr) -> exp.Expr | None:
     """The query behind a source, if it is a subquery or a CTE other than one that reads itself."""
     if isinstance(source, exp.Table) and (cte := cte_of(source)):

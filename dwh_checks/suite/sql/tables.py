@@ -7,8 +7,9 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from dwh_checks.dialects import Dialect
+from dwh_checks.dialects.trees import line_of
 from dwh_checks.suite.problems import Refusal
-from dwh_checks.suite.sql.query import Query, line_of
+from dwh_checks.suite.sql.query import Query
 from dwh_checks.suite.sql.statement import word
 
 _FILE_ENDINGS = (".csv", ".tsv", ".txt", ".parquet", ".json", ".jsonl", ".ndjson", ".gz", ".zst")

@@ -5,21 +5,16 @@ that some row is new enough, which is not. Both come out NULL. They are told apa
 lower than any value, the MIN as higher, and any other aggregate as zero.
 """
 
-import operator
 from collections.abc import Callable
 from decimal import Decimal
 from enum import Enum, auto
-from typing import Any
 
 from sqlglot import exp
 
 from dwh_checks.suite.sql import shape
+from dwh_checks.suite.sql.logic import OPERATORS
 from dwh_checks.suite.sql.query import function_name
 
-_TESTS: dict[type[exp.Expr], Callable[[Any, Any], bool]] = {
-    **{exp.GT: operator.gt, exp.GTE: operator.ge, exp.LT: operator.lt, exp.LTE: operator.le},
-    **{exp.EQ: operator.eq, exp.NEQ: operator.ne},
-}
 _KEEP_THE_ORDER = {"ROUND", "FLOOR", "CEIL", "EPOCH", "UNIX_TIMESTAMP", "DATE", "TO_DATE", "YEAR"}
 _DIFFERENCES = {"DATE_DIFF", "DATEDIFF", "DATE_SUB", "DATESUB", "TIMESTAMPDIFF", "AGE"}
 
@@ -72,11 +67,11 @@ def excusing_totals(condition: exp.Expr) -> list[exp.Expr]:
     test = condition.this.unnest() if is_negated else condition
     if isinstance(test, exp.LogicalOr | exp.LogicalAnd):
         return [test] if isinstance(test, exp.LogicalAnd) == is_negated else []
-    if type(test) not in _TESTS:
+    if type(test) not in OPERATORS:
         return []
 
     def is_broken(left: object, right: object) -> bool:
-        return _TESTS[type(test)](left, right) != is_negated
+        return OPERATORS[type(test)](left, right) != is_negated
 
     left, right = test.this, test.expression
     if _is_harmless(left, right, is_broken):
@@ -147,9 +142,7 @@ def _negated(value: _OverNoRows) -> _OverNoRows:
 def _defined_as(column: exp.Column) -> exp.Expr | None:
     """The expression behind a column of a subquery or a CTE, or behind an alias of the column's own SELECT."""
     select = column.parent_select
-    sources = (
-        (s for s in shape.sources(select) if column.table.lower() in ("", s.alias_or_name.lower())) if select else ()
-    )
+    sources = shape.sources_of(column, select)
     queries = [*filter(None, map(shape.definition, sources)), *([select] if select and not column.table else [])]
     values = (value for query in queries for branch in shape.branches(query)[:1] for value in branch.expressions)
     named = (value for value in values if value.output_name.lower() == column.name.lower())
