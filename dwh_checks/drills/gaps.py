@@ -7,17 +7,17 @@ from dataclasses import dataclass, field, replace
 
 from dwh_checks.drills.bases import Base
 from dwh_checks.drills.reading.fields import fields_of
-from dwh_checks.drills.reading.schema import stored_name
 from dwh_checks.drills.reading.target import DrillTarget
 from dwh_checks.drills.report import Survivor
 from dwh_checks.drills.search import Search
 from dwh_checks.drills.suspects import MOST_ROWS, Suspect, survivor_of, suspects_of
 from dwh_checks.drills.trials import Bench, GaveUp, Question, Tally, Trial
 from dwh_checks.engines.protocol import EngineError
+from dwh_checks.evaluation.access.listing import stored_name
 from dwh_checks.evaluation.access.parallel import each
 from dwh_checks.evaluation.access.warehouse import Warehouse
 from dwh_checks.evaluation.result import CannotJudge
-from dwh_checks.suggest import SuggestedTable, list_tables, suggest_rules
+from dwh_checks.suggest import SuggestedTable, suggest_rules
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.loader import Suite
 from dwh_checks.suite.sql.query import Query
@@ -40,15 +40,6 @@ def find_gaps(suite: Suite, drilled: Mapping[Check, Search | None], warehouse: W
     found = each(warehouse, lambda table: finder.gaps(table, owners[table.table]), tables)
     survivors = sorted((survivor for gaps in found for survivor in gaps.survivors), key=lambda each: -each.weight)
     return Gaps(survivors, sum(gaps.tried for gaps in found), [note for gaps in found for note in gaps.notes])
-
-
-def tables_without_checks(suite: Suite, warehouse: Warehouse) -> list[str]:
-    """Where the engine cannot list its tables, these are the ones that a check reads."""
-    tables = [table for check in suite.checks for table in check.reads]
-    with suppress(EngineError):
-        tables += list_tables(warehouse)
-    checked = {stored_name(check.table, warehouse) for check in suite.checks}
-    return sorted(map(str, {stored_name(table, warehouse) for table in tables} - checked))
 
 
 class _Finder:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from dwh_checks.drills.declared import drill_declared
-from dwh_checks.drills.gaps import find_gaps, tables_without_checks
+from dwh_checks.drills.gaps import find_gaps
 from dwh_checks.drills.opening import open_together
 from dwh_checks.drills.prove import prepare, prove
 from dwh_checks.drills.report import CheckProof, DrillReport
 from dwh_checks.drills.search import Search
 from dwh_checks.drills.trials import Tally
+from dwh_checks.evaluation.access.listing import tables_without_checks
 from dwh_checks.evaluation.access.parallel import each
 from dwh_checks.evaluation.session import Session
 from dwh_checks.suite.check import Check

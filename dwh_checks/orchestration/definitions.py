@@ -16,7 +16,6 @@ from dwh_checks.orchestration.audits import project_resources
 from dwh_checks.orchestration.automation.alert import alert_sensors
 from dwh_checks.orchestration.automation.channels.base import Send
 from dwh_checks.orchestration.automation.deleted import deleted_checks
-from dwh_checks.orchestration.automation.reports import Reports
 from dwh_checks.orchestration.automation.routing import routes_to
 from dwh_checks.orchestration.automation.schedules import checks_only_schedule, load_schedule
 from dwh_checks.orchestration.gating.acceptance import accept_job
@@ -72,7 +71,11 @@ def with_sql_checks(
     )
     project = replace(project, keeps_evidence=reports is not None, failures=failures)
     targets = targets_of(project)
-    outlets = [] if reports is None else [Reports(project, reports)]
+    outlets = []
+    if reports is not None:  # Every step of every run loads the definitions, and pays for each import.
+        from dwh_checks.orchestration.automation.reports import Reports
+
+        outlets.append(Reports(project, reports))
     checks, drills = checks_job(project, [each.write_now for each in outlets]), drills_job(project, targets)
     added = dg.Definitions(
         asset_checks=check_steps(project, [proof_check(project, target) for target in targets]),

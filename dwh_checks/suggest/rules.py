@@ -17,19 +17,7 @@ from dwh_checks.suggest.values import value_rules
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.sql.tables import TableName
 
-_MAX_TABLES = 100_000
 _WITHHELD = "A query failed. Its message is withheld, because it may quote a masked value."
-
-
-def list_tables(warehouse: Warehouse) -> list[TableName]:
-    """The tables and views of the run's catalog. Raises EngineError where they cannot be listed."""
-    dialect, catalog = warehouse.dialect, warehouse.settings.catalog or warehouse.engine.catalog
-    if (listed := warehouse.engine.tables(catalog)) is not None:
-        return listed
-    tests = ["table_schema NOT IN ('information_schema', 'pg_catalog')"]
-    tests += [f"LOWER(table_catalog) = {dialect.literal(catalog.lower())}"] if catalog else []
-    sql = f"SELECT table_schema, table_name FROM information_schema.tables WHERE {' AND '.join(tests)} ORDER BY 1, 2"
-    return [TableName(*row) for row in warehouse.timed().statements.fetch(sql, _MAX_TABLES).values]
 
 
 def suggest_rules(

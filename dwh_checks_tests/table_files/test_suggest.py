@@ -7,9 +7,10 @@ import pytest
 
 from dwh_checks import run_checks
 from dwh_checks.engines.registry import engine_for
+from dwh_checks.evaluation.access.listing import list_tables
 from dwh_checks.evaluation.access.warehouse import Warehouse
 from dwh_checks.evaluation.settings import Settings
-from dwh_checks.suggest import list_tables, suggest_rules
+from dwh_checks.suggest import suggest_rules
 from dwh_checks.suite.sql.tables import TableName
 
 SHOP = """

@@ -13,10 +13,11 @@ from dwh_checks.cli import console, options
 from dwh_checks.cli.source import Source, source_options
 from dwh_checks.engines.protocol import EngineError
 from dwh_checks.evaluation import masking
+from dwh_checks.evaluation.access.listing import list_tables
 from dwh_checks.evaluation.access.warehouse import Warehouse
 from dwh_checks.evaluation.result import CannotJudge
 from dwh_checks.reports.values import printable
-from dwh_checks.suggest import SuggestedTable, list_tables, suggest_rules
+from dwh_checks.suggest import SuggestedTable, suggest_rules
 from dwh_checks.suite.check_file import check_name
 from dwh_checks.suite.loader import Suite, load_suite
 from dwh_checks.suite.problems import SuiteError

@@ -8,6 +8,7 @@ from sqlglot import exp
 from dwh_checks.drills.reading.fields import Field, fields_of
 from dwh_checks.engines.protocol import EngineError
 from dwh_checks.evaluation.access import views
+from dwh_checks.evaluation.access.listing import stored_name
 from dwh_checks.evaluation.access.warehouse import Warehouse
 from dwh_checks.evaluation.scopes.scope import Overlays
 from dwh_checks.suite.check import Check
@@ -123,11 +124,6 @@ class Schema:
         words = {token.text.lower() for token in query.tokens}
         fields = tuple(field for table in tables for field in self.stored[table] if field.name.lower() in words)
         return Constraint(query, fields) if fields else None
-
-
-def stored_name(table: TableName, warehouse: Warehouse) -> TableName:
-    """The first spelling of the table that the run has met."""
-    return warehouse.facts.once(("spelling", warehouse.tables.in_full(table)), lambda: warehouse.tables.locate(table))
 
 
 def _only_passes_rows_on(view: Query) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import dagster as dg
 
-from dwh_checks.drills.gaps import tables_without_checks
+from dwh_checks.evaluation.access.listing import tables_without_checks
 from dwh_checks.evaluation.result import CheckResult
 from dwh_checks.evaluation.session import Session
 from dwh_checks.orchestration import stored

@@ -10,9 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from dwh_checks.drills.gaps import tables_without_checks
-from dwh_checks.drills.reading.schema import stored_name
 from dwh_checks.drills.runner import drill
+from dwh_checks.evaluation.access.listing import stored_name, tables_without_checks
 from dwh_checks.evaluation.result import CheckResult
 from dwh_checks.evaluation.scopes.scope import Scope
 from dwh_checks.evaluation.session import Session
