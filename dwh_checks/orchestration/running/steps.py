@@ -59,7 +59,7 @@ def _step(
     ]
     direct = [input_name for input_name in inputs if input_name not in late]
 
-    def run(context: dg.OpExecutionContext) -> Iterator[dg.AssetCheckEvaluation | dg.Output[None]]:
+    def run(context: dg.OpExecutionContext, _inputs: object) -> Iterator[dg.AssetCheckEvaluation | dg.Output[None]]:
         selected = context.selected_output_names
         for output, extra in extra_outputs.items():
             if output in selected and (evaluation := extra.recall(context)):
@@ -81,14 +81,15 @@ def _step(
         if any(verdict.task in before for verdict in reds):
             raise held_failure(project, "The table's children are", reds)
 
-    op = dg.op(
+    op = dg.OpDefinition(  # The decorator would inspect the function again for each output.
+        compute_fn=run,
         name=f"{name}_run" if late else name,
         description=f"Runs the SQL checks on {', '.join(sorted(key.to_user_string() for key in tables))}.",
-        ins={input_name: dg.In(dg.Nothing) for input_name in (*direct, *["ready"] * bool(late))},
-        out={output: dg.Out(dg.Nothing, is_required=False) for output in specs},
+        ins={input_name: dg.In(dg.Nothing) for input_name in (*direct, *(["ready"] if late else []))},
+        outs=dict.fromkeys(specs, dg.Out(dg.Nothing, is_required=False)),
         required_resource_keys={project.resource_key},
         pool=min((pool for key in tables for pool in project.lineage.assets[key].pools or ()), default=None),
-    )(run)
+    )
     node: Any = _never_skipped(name, op, direct, late) if late else op
     return dg.AssetChecksDefinition.create(  # type: ignore[no-any-return]
         keys_by_input_name=inputs,
