@@ -88,6 +88,12 @@ class Engine(ABC):
     def cancel(self) -> None:
         """Stop every statement that is running. May be called from any thread."""
 
+    def fetch_plain(
+        self, sql: str, limit: int, timeout: float, namespace: Namespace | None = None
+    ) -> list[tuple[Any, ...]]:
+        """The rows of a query that returns only whole numbers and text, for an engine that then has a faster way."""
+        return self.fetch(sql, limit, timeout, namespace).values
+
     def columns(self, sql: str) -> list[Column]:
         """The query's result columns, without reading any row."""
         return self.fetch(sql, 0, METADATA_TIMEOUT).columns

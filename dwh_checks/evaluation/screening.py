@@ -26,6 +26,8 @@ _MAX_CHECKS = 50
 """In one statement."""
 _MAX_PLACES = 10_000
 """With more hits than this, the check's own query reads everything."""
+_CHEAP_SECONDS = 5
+"""A statement on small tables that takes longer has a slow check in it, which needs its time for itself."""
 
 
 class Screened(NamedTuple):
@@ -79,7 +81,10 @@ def _fits_scope(check: Check, warehouse: Warehouse) -> bool:
 def _run(found: Mapping[Check, tuple[Screen | None, float]], warehouse: Warehouse) -> dict[Check, Screened]:
     batch = {check: screen for check, (screen, _) in found.items() if screen}
     started, outcomes = warehouse.engine.clock(), dict[Check, Screened]()
-    warehouse = warehouse.timed(spent=warehouse.settings.timeout / 2 + max(seconds for _, seconds in found.values()))
+    allowed = warehouse.settings.timeout / 2 - max(seconds for _, seconds in found.values())
+    if all(screen.is_cheap for screen in batch.values()):
+        allowed = min(allowed, _CHEAP_SECONDS)
+    warehouse = warehouse.timed(spent=warehouse.settings.timeout - allowed)
     with suppress(Exception):
         outcomes = _outcomes(batch, warehouse)
     seconds = warehouse.engine.clock() - started
@@ -127,27 +132,37 @@ def _measure(
     A screen looks only at the filter. It cannot tell that a selected column is gone, or that an aggregate gives a row.
     """
     scans: dict[str, list[Screen]] = defaultdict(list)
-    locating = [screen for screen in dict.fromkeys(wanted) if screen.suspects]
-    for screen in (screen for screen in dict.fromkeys(wanted) if not screen.suspects):
+    screens = list(dict.fromkeys(wanted))
+    locating, listing = [each for each in screens if each.suspects], [each for each in screens if each.queries]
+    for screen in (screen for screen in screens if not (screen.suspects or screen.queries)):
         scans[screen.source].append(screen)
+    asked: list[Hashable] = [*scans, *locating, *listing, *checks]
+    numbers = {each: number for number, each in enumerate(asked)}
 
     def as_text(value: str) -> str:
         return warehouse.dialect.render("CAST({value} AS TEXT)", value=value)
 
-    selects: dict[Hashable, str] = {
-        source: f"CONCAT_WS(' ', {', '.join(as_text(screen.hits) for screen in sharing)}) FROM {source}"
-        for source, sharing in scans.items()
-    }
+    selects = []
+    for source, sharing in scans.items():
+        counts = ", ".join(as_text(screen.hits) for screen in sharing)
+        selects.append(f"SELECT {numbers[source]}, CONCAT_WS(' ', {counts}) FROM {source}")
     for screen in locating:
         first = warehouse.dialect.first_rows(f"SELECT place FROM {screen.source}", _MAX_PLACES + 1)
-        selects[screen] = f"{as_text('place')} FROM {first} AS _places"
+        selects.append(f"SELECT {numbers[screen]}, {as_text('place')} FROM {first} AS _places")
+    if listing:  # one aggregate is planned much faster than one for each
+        rows = "\nUNION ALL ".join(
+            f"SELECT {numbers[screen]}, HASH(_rows) FROM (\n{query}\n) AS _rows"
+            for screen in listing
+            for query in screen.queries
+        )
+        selects.append(f"SELECT n, {as_text('MAX(hash)')} FROM ({rows}) AS _all(n, hash) GROUP BY n")
     for check in checks:
-        selects[check] = f"'' FROM (SELECT 1 FROM (\n{_on_empty_tables(check, warehouse)}\n) AS _rows LIMIT 1) AS _any"
-    sql = "\nUNION ALL ".join(f"SELECT {number}, {select}" for number, select in enumerate(selects.values()))
-    asked, answers = list(selects), defaultdict(list)
-    for number, text in warehouse.statements.fetch(sql, len(selects) + len(locating) * _MAX_PLACES).values:
+        any_row = f"SELECT 1 FROM (\n{_on_empty_tables(check, warehouse)}\n) AS _rows LIMIT 1"
+        selects.append(f"SELECT {numbers[check]}, '' FROM ({any_row}) AS _any")
+    answers, most = defaultdict(list), len(asked) + len(locating) * _MAX_PLACES
+    for number, text in warehouse.statements.fetch_plain("\nUNION ALL ".join(selects), most):
         answers[asked[number]].append(text)
-    hits = {screen: len(answers[screen]) for screen in locating}
+    hits = {screen: len(answers[screen]) for screen in (*locating, *listing)}
     for source, sharing in scans.items():
         hits |= zip(sharing, map(int, answers[source][0].split()), strict=True)
     places: dict[Screen, Places] = {

@@ -10,6 +10,7 @@ import pytest
 from dwh_checks import run_checks
 from dwh_checks.engines.duckdb import DuckDBEngine
 from dwh_checks.evaluation import screens, session
+from dwh_checks.evaluation.screens import all_at_once
 from dwh_checks.plugins import modules_in
 from dwh_checks.suite.sql import nulls
 from dwh_checks.suite.sql.widening import may_change_rows
@@ -25,6 +26,7 @@ HEADERS = ["", "", "", "-- unknown: pass\n", "-- unknown: fail\n"]
 FLOORS = {  # in each hundred checks
     **{nulls.NOT_IN: 5, nulls.AGGREGATE: 0.5, nulls.ANY_NULL: 5, "NOT IN as a join": 2, "rows added": 3},
     **{
+        "all_at_once": 3,
         "dense_keys": 0.3,
         "orphans": 0.3,
         "row_rules": 0.25,
@@ -90,12 +92,13 @@ def fault(result, sql, own, db):
     return None
 
 
-def test_no_check_is_greener_than_its_file(db, sql_dir, fired):
+def test_no_check_is_greener_than_its_file(db, sql_dir, fired, monkeypatch):
     db.execute(grammar.SETUP)
     faults = {}
     for seed in range(SEEDS):
         rng = random.Random(seed)
-        for engine in (DuckDBEngine, SharingDuckDB) * 2:
+        for engine, small in [(DuckDBEngine, 0), (SharingDuckDB, 0)] * 2 + [(DuckDBEngine, 1000)]:
+            monkeypatch.setattr(all_at_once, "SMALL_TABLE", small)
             grammar.fill(db, rng)
             texts = [f"-- table: t\n{rng.choice(HEADERS)}{grammar.expand('check', rng)}" for _ in range(CHECKS // 4)]
             files = {f"rule_{number}": text for number, text in enumerate(texts)}

@@ -182,10 +182,10 @@ def test_a_closed_connection_raises(db, run_one):
 @pytest.mark.parametrize("screens", [True, False])
 def test_no_check_passes_after_the_connection_dies(sql_dir, db, screens):
     class Dying(DuckDBEngine):
-        def fetch(self, sql, *arguments):
+        def _query(self, sql, *arguments):
             if "-2" in sql:
                 db.close()
-            return super().fetch(sql, *arguments)
+            return super()._query(sql, *arguments)
 
     folder = sql_dir({f"c{n}": f"FROM gold.t WHERE id < -{n}" for n in (1, 2, 3)})
     assert [result.status for result in run_checks(folder, Dying(db), screens=screens)][1:] == ["error", "error"]
@@ -247,17 +247,19 @@ def test_a_check_may_read_another_catalog(db, run_one):
     assert (result.table, result.failing_rows) == ("gold.t", own) and own
 
 
-def test_a_screen_and_its_check_share_one_time_limit(db, run_one, monkeypatch):
-    limits, fetch, now = [], DuckDBEngine.fetch, [0.0]
+@pytest.mark.parametrize(("small", "left"), [(0, 50), (15000, 95)])
+def test_a_screen_and_its_check_share_one_time_limit(small, left, db, run_one, monkeypatch):
+    limits, fetch, now = [], DuckDBEngine._query, [0.0]
+    monkeypatch.setattr("dwh_checks.evaluation.screens.all_at_once.SMALL_TABLE", small)
 
-    def with_slow_screens(self, sql, limit, timeout, *others):
-        if "UNION ALL SELECT 1," in sql:
+    def with_slow_screens(self, sql, clause, read, timeout, *others):
+        if "UNION ALL SELECT 1," in sql or "HASH" in sql:
             now[0] += timeout
             raise TimeLimitError
         limits.append(timeout)
-        return fetch(self, sql, limit, timeout, *others)
+        return fetch(self, sql, clause, read, timeout, *others)
 
-    monkeypatch.setattr(DuckDBEngine, "fetch", with_slow_screens)
+    monkeypatch.setattr(DuckDBEngine, "_query", with_slow_screens)
     monkeypatch.setattr(DuckDBEngine, "clock", lambda _: now[0])
-    assert run_one("SELECT id FROM gold.t GROUP BY id HAVING count(*) > 1", timeout=10).status == "passed"
-    assert now[0] + limits[-1] == 10 and now[0] > 0
+    assert run_one("SELECT id FROM gold.t GROUP BY id HAVING count(*) > 1", timeout=100).status == "passed"
+    assert (now[0], limits[-1]) == (100 - left, left)

@@ -1,7 +1,7 @@
 import pytest
 
 from dwh_checks.evaluation import session
-from dwh_checks.evaluation.screens import sorted_joins
+from dwh_checks.evaluation.screens import all_at_once, sorted_joins
 from dwh_checks_tests.engines.fixtures import copy_to_spark, spark, stand_in
 
 __all__ = ["copy_to_spark", "spark", "stand_in"]
@@ -9,7 +9,7 @@ __all__ = ["copy_to_spark", "spark", "stand_in"]
 
 @pytest.fixture
 def cleared(monkeypatch):
-    """The names of the checks that screens have cleared. Even tiny tables are cut into ranges."""
+    """The names of the checks that screens have cleared. Tiny tables count as large, and are cut into ranges."""
     names, original = [], session.screen_all
 
     def spy(checks, warehouse):
@@ -18,6 +18,7 @@ def cleared(monkeypatch):
         return found
 
     monkeypatch.setattr(session, "screen_all", spy)
+    monkeypatch.setattr(all_at_once, "SMALL_TABLE", 0)
     monkeypatch.setattr(sorted_joins, "KEYS", 2)
     monkeypatch.setattr(sorted_joins, "ROWS", 2)
     monkeypatch.setattr(sorted_joins, "_is_sorted", lambda *_: True)

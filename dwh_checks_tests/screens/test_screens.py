@@ -6,7 +6,7 @@ import pytest
 from dwh_checks import run_checks
 from dwh_checks.dialects.duckdb import DuckDB
 from dwh_checks.engines.duckdb import DuckDBEngine
-from dwh_checks.evaluation.screens import sorted_joins
+from dwh_checks.evaluation.screens import all_at_once, sorted_joins
 from dwh_checks_tests.engines.fixtures import JVM
 from dwh_checks_tests.suites import tpch
 
@@ -24,8 +24,9 @@ def assert_same_with_screens_off(folder, engine):
     assert {(folder / f"{name}.sql").read_text(): (on[name], off[name]) for name in on if on[name] != off[name]} == {}
 
 
-@pytest.mark.parametrize("engine", [DuckDBEngine, SharingDuckDB])
-def test_generated_rules_give_the_same_results_with_screens_off(engine, db, sql_dir, cleared, monkeypatch):
+@pytest.mark.parametrize(("engine", "small"), [(DuckDBEngine, 0), (DuckDBEngine, 1000), (SharingDuckDB, 0)])
+def test_generated_rules_give_the_same_results_with_screens_off(engine, small, db, sql_dir, cleared, monkeypatch):
+    monkeypatch.setattr(all_at_once, "SMALL_TABLE", small)
     monkeypatch.setattr("dwh_checks.evaluation.screening._MAX_CHECKS", 2)  # an error costs a whole batch its screens
     for seed in range(40):
         rng = random.Random(seed)
@@ -105,6 +106,29 @@ def test_a_screen_clears_sound_data_and_misses_no_fault(rule, fault, shop, run_o
 def test_a_screen_does_not_clear_a_check_that_returns_a_row_or_an_error_anyway(selected, shop, sql_dir):
     (result,) = run_checks(sql_dir(rule=f"SELECT {selected} FROM gold.child WHERE n < 0"), SharingDuckDB(shop))
     assert not result.held
+
+
+def test_the_checks_of_a_small_table_share_one_statement(shop, sql_dir, monkeypatch):
+    sent, query = [], DuckDBEngine._query
+    monkeypatch.setattr(DuckDBEngine, "_query", lambda self, sql, *rest: sent.append(sql) or query(self, sql, *rest))
+    rules = {f"r{n}": f"SELECT k FROM gold.child WHERE n = {1000 + n}" for n in range(20)}
+    assert {result.status for result in run_checks(sql_dir(rules), shop)} == {"passed"}
+    assert len([sql for sql in sent if "n = 10" in sql]) == 1
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "SELECT gone FROM gold.child WHERE n < 0",
+        "SELECT s::INT FROM gold.child WHERE n = 1",
+        "SELECT COUNT(*) FROM gold.child WHERE n < 0",
+        "-- unknown: fail\nSELECT k FROM gold.child WHERE NULLIF(n, 1) > 5",
+    ],
+)
+def test_a_small_table_s_statement_changes_no_result(rule, shop, sql_dir):
+    folder = sql_dir(rule=rule, sound="SELECT k FROM gold.child WHERE n < 0")
+    assert_same_with_screens_off(folder, shop)
+    assert [result.held for result in run_checks(folder, shop)] == [False, True]
 
 
 def test_one_switch_turns_screens_off(shop, run_one, cleared):

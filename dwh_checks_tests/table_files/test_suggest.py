@@ -108,8 +108,8 @@ def test_a_parent_that_was_not_asked_for_is_found_by_name(db):
 
 
 def test_a_wide_table_takes_no_more_statements_and_no_masked_value_is_fetched(db, monkeypatch):
-    answers, fetch = [], type(engine_for(db)).fetch
-    monkeypatch.setattr(type(engine_for(db)), "fetch", lambda *call: answers.append(fetch(*call)) or answers[-1])
+    answers, fetch = [], type(engine_for(db))._query
+    monkeypatch.setattr(type(engine_for(db)), "_query", lambda *call: answers.append(fetch(*call)) or answers[-1])
     counts = []
     for width in (2, 80):
         columns = ", ".join(f"'xy'[1 + n % 2] AS c{n}_status, n % 7 AS c{n}_amount" for n in range(width))
@@ -119,7 +119,7 @@ def test_a_wide_table_takes_no_more_statements_and_no_masked_value_is_fetched(db
         (found,) = suggested(db, mask=["health_status"])
         counts.append(len(answers))
         assert sum(each.kind == "codes" for each in found.suggestions) == width
-        assert "secret" not in repr([answer.values for answer in answers])
+        assert "secret" not in repr(answers)
     assert counts[0] == counts[1]
     assert "-- mask: health_status" in found.text(engine_for(db).dialect)
 

@@ -34,7 +34,7 @@ def not_passed(results):
 @pytest.fixture(params=["no screens", "small table", "large table"])
 def screens(request, monkeypatch):
     if request.param == "large table":
-        monkeypatch.setattr("dwh_checks.evaluation.screens.constraints.SMALL_TABLE", 0)
+        monkeypatch.setattr("dwh_checks.evaluation.screens.all_at_once.SMALL_TABLE", 0)
     return request.param != "no screens"
 
 
@@ -104,8 +104,12 @@ def test_null_passes_a_constraint_and_excuses_no_value(warehouse, run, screens):
 
 def test_the_constraints_of_a_table_share_one_statement_though_it_has_nulls(warehouse, run, monkeypatch):
     warehouse.execute(SHOP)
-    sent, fetch = [], Statements.fetch
-    monkeypatch.setattr(Statements, "fetch", lambda self, sql, limit: sent.append(sql) or fetch(self, sql, limit))
+    sent = []
+
+    def spy_on(send):
+        monkeypatch.setattr(Statements, send.__name__, lambda self, sql, n: sent.append(sql) or send(self, sql, n))
+
+    spy_on(Statements.fetch), spy_on(Statements.fetch_plain)
     assert not_passed(run(ORDERS)) == {}
     scans = [sql for sql in sent if "amount" in sql or "coupon" in sql or "status" in sql]
     assert len(scans) == 1, scans[1:]

@@ -19,6 +19,7 @@ from dwh_checks.engines.protocol import METADATA_TIMEOUT, Engine, EngineError, I
 from dwh_checks.engines.supervisor import StillRunning, Supervisor
 
 Cursor = duckdb.DuckDBPyConnection
+type Read[T] = Callable[[Cursor, str], T]
 
 # Python's types would round these or overflow ('infinity', nanoseconds, months), so they travel as text.
 _INEXACT = ("DATE", "TIME", "INTERVAL", "FLOAT", "BIGNUM")
@@ -63,18 +64,28 @@ class DuckDBEngine(Engine):
         return self._supervisor.is_idle
 
     def fetch(self, sql: str, limit: int, timeout: float, namespace: Namespace | None = None) -> Rows:
-        return self._query(sql, f"LIMIT {limit}", _rows, timeout, namespace)
+        return self._query(sql, f"LIMIT {limit}", lambda cursor, query: _rows(cursor.sql(query)), timeout, namespace)
+
+    def fetch_plain(
+        self, sql: str, limit: int, timeout: float, namespace: Namespace | None = None
+    ) -> list[tuple[Any, ...]]:
+        """`sql` binds a query twice. A name that does not bind aborts a transaction only through `execute`."""
+
+        def read(cursor: Cursor, query: str) -> list[tuple[Any, ...]]:
+            return (cursor.execute(query) if self.survives_errors else cursor.sql(query)).fetchall()
+
+        return self._query(sql, f"LIMIT {limit}", read, timeout, namespace)
 
     def columns(self, sql: str) -> list[Column]:
-        return self._query(sql, "", _columns, METADATA_TIMEOUT, None)
+        return self._query(sql, "", lambda cursor, query: _columns(cursor.sql(query)), METADATA_TIMEOUT, None)
 
     def stream(
         self, sql: str, expected: int, take: TakeBatch, timeout: float, namespace: Namespace | None = None
     ) -> None:
         """Inside a caller's transaction there is no time limit, since an interrupt would abort it."""
 
-        def read(relation: duckdb.DuckDBPyRelation) -> None:
-            with closing(_batches(relation)) as batches:
+        def read(cursor: Cursor, query: str) -> None:
+            with closing(_batches(cursor.sql(query))) as batches:
                 for batch in batches:
                     take(batch)
 
@@ -112,14 +123,7 @@ class DuckDBEngine(Engine):
     def _schemas_named_like_catalogs(self) -> set[str]:
         return catalog.schemas_named_like_catalogs(self)
 
-    def _query[T](
-        self,
-        sql: str,
-        clause: str,
-        read: Callable[[duckdb.DuckDBPyRelation], T],
-        timeout: float,
-        namespace: Namespace | None,
-    ) -> T:
+    def _query[T](self, sql: str, clause: str, read: Read[T], timeout: float, namespace: Namespace | None) -> T:
         # In brackets, DuckDB's binder refuses anything that writes.
         bracketed = f"SELECT * FROM (\n{sql}\n) {clause}"
         if namespace and not self.survives_errors:
@@ -131,8 +135,7 @@ class DuckDBEngine(Engine):
                 _refuse_second_statement(cursor, bracketed)
             if namespace:
                 cursor.execute(f"USE {'.'.join(DUCKDB.quote(part) for part in namespace if part)}")
-            # A name that does not bind aborts a transaction through `execute`, and not through `sql`.
-            return read(cursor.sql(bracketed))
+            return read(cursor, bracketed)
 
         own = self._exclusive or namespace is not None
         if own or "pivot" not in sql.lower():

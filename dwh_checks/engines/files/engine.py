@@ -1,19 +1,18 @@
 """Queries on the tables that were read from files."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import duckdb
 
-from dwh_checks.dialects import Column
 from dwh_checks.engines.duckdb import DuckDBEngine
+from dwh_checks.engines.duckdb.engine import Read
 from dwh_checks.engines.files.readers.parquet import with_row_ids
 from dwh_checks.engines.files.types.columns import Columns
 from dwh_checks.engines.files.types.fitting import cures, fitted
 from dwh_checks.engines.files.types.two_spellings import other_reading
-from dwh_checks.engines.protocol import EngineError, Namespace, OtherReading, Rows, TakeBatch
+from dwh_checks.engines.protocol import EngineError, Namespace, OtherReading
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.lists import CodeList
 from dwh_checks.suite.sql.query import Query
@@ -30,20 +29,6 @@ class FileEngine(DuckDBEngine):
         self._in_place = [table for table in columns.tables.values() if table.parquet]
         super().__init__(connection, exclusive=True)
         self.source = source
-
-    def fetch(self, sql: str, limit: int, timeout: float, namespace: Namespace | None = None) -> Rows:
-        with self._statement(sql) as statement:
-            return super().fetch(statement, limit, timeout, namespace)
-
-    def columns(self, sql: str) -> list[Column]:
-        with self._statement(sql) as statement:
-            return super().columns(statement)
-
-    def stream(
-        self, sql: str, expected: int, take: TakeBatch, timeout: float, namespace: Namespace | None = None
-    ) -> None:
-        with self._statement(sql) as statement:
-            super().stream(statement, expected, take, timeout, namespace)
 
     def row_number(self, table: str) -> str | None:
         *place, name = table.split(".")
@@ -72,10 +57,10 @@ class FileEngine(DuckDBEngine):
     def row_counts(self, table: TableName) -> dict[Path, int]:
         return found.rows if (found := self._columns.table(table)) else {}
 
-    @contextmanager
-    def _statement(self, sql: str) -> Iterator[str]:
+    def _query[T](self, sql: str, clause: str, read: Read[T], timeout: float, namespace: Namespace | None) -> T:
         try:
-            yield with_row_ids(sql, self._columns.table) if self._in_place and "rowid" in sql else sql
+            numbered = with_row_ids(sql, self._columns.table) if self._in_place and "rowid" in sql else sql
+            return super()._query(numbered, clause, read, timeout, namespace)
         except EngineError as error:
             cause = str(error).partition("\n")[0]
             if cause.startswith("Out of Memory"):

@@ -22,6 +22,10 @@ class Statements:
     def fetch(self, sql: str, limit: int) -> Rows:
         return self.engine.fetch(sql, limit, self._seconds_left(), self.namespace)
 
+    def fetch_plain(self, sql: str, limit: int) -> list[tuple[Any, ...]]:
+        """The rows of a query that returns nothing but whole numbers and text."""
+        return self.engine.fetch_plain(sql, limit, self._seconds_left(), self.namespace)
+
     def stream(self, sql: str, expected: int, take: TakeBatch) -> None:
         """Give all of the query's rows to `take`, in batches."""
 
@@ -33,12 +37,14 @@ class Statements:
 
     def row(self, sql: str) -> tuple[Any, ...]:
         """The answer of a query that returns exactly one row."""
-        if len(rows := self.fetch(sql, 1).values) != 1:
-            raise EngineError("The engine returned no row for a query that always has one.")
-        return rows[0]
+        return _only(self.fetch(sql, 1).values)
 
     def count(self, sql: str) -> int:
-        return int(self.row(f"SELECT COUNT(*) FROM (\n{sql}\n) AS _rows")[0])
+        return self.count_from(f"(\n{sql}\n) AS _rows")
+
+    def count_from(self, source: str) -> int:
+        """The rows of what follows FROM."""
+        return int(_only(self.fetch_plain(f"SELECT COUNT(*) FROM {source}", 1))[0])
 
     def counts(self, wanted: Iterable[str], with_clause: str = "") -> dict[str, int]:
         """The number of rows of each query, from one statement. Spark plans one aggregate much faster than many."""
@@ -46,7 +52,7 @@ class Statements:
         rows = [f"SELECT n FROM (VALUES {', '.join(f'({n})' for n in range(len(queries)))}) AS _one_of_each(n)"]
         rows += (f"SELECT {n} FROM (\n{sql}\n) AS _rows" for n, sql in enumerate(queries))
         counted = f"{with_clause}SELECT n, COUNT(*) - 1 FROM ({' UNION ALL '.join(rows)}) AS _all GROUP BY n"
-        found = dict(self.fetch(counted, len(queries)).values) if queries else {}
+        found = dict(self.fetch_plain(counted, len(queries))) if queries else {}
         return {sql: int(found[n]) for n, sql in enumerate(queries)}
 
     def result_columns(self, sql: str) -> list[Column]:
@@ -67,3 +73,9 @@ class Statements:
         if (left := self.deadline - self.engine.clock()) <= 0:
             raise TimeLimitError
         return left
+
+
+def _only(rows: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    if len(rows) != 1:
+        raise EngineError("The engine returned no row for a query that always has one.")
+    return rows[0]

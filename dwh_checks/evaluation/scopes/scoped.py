@@ -6,6 +6,7 @@ from dwh_checks.evaluation.scopes.new_failures import new_failures_sql
 from dwh_checks.evaluation.scopes.scope import ScopedSql
 from dwh_checks.suite.check import Check
 from dwh_checks.suite.sql.query import Query
+from dwh_checks.suite.sql.tables import TableName
 
 
 def scoped_sql(query: Query, check: Check, warehouse: Warehouse) -> ScopedSql:
@@ -32,8 +33,18 @@ def tested_source(check: Check, warehouse: Warehouse) -> str:
 
 def tested_rows(check: Check, warehouse: Warehouse, counted: int | None = None) -> int:
     """How many those are. `counted` is the number from a scan that had to be made anyway."""
-    sql = f"SELECT COUNT(*) FROM {tested_source(check, warehouse)} AS _table"
-    return warehouse.facts.once(sql, lambda: int(warehouse.statements.row(sql)[0]) if counted is None else counted)
+    return _count(tested_source(check, warehouse), warehouse, counted)
+
+
+def table_rows(table: TableName, warehouse: Warehouse) -> int:
+    return _count(warehouse.tables.source(table), warehouse)
+
+
+def _count(source: str, warehouse: Warehouse, counted: int | None = None) -> int:
+    def count() -> int:
+        return warehouse.statements.count_from(f"{source} AS _table") if counted is None else counted
+
+    return warehouse.facts.once(("rows", source), count)
 
 
 def is_empty(check: Check, warehouse: Warehouse, tested: int) -> bool:

@@ -16,7 +16,7 @@ Suspects = Mapping[TableName, str]
 class Screen(NamedTuple):
     """`SELECT hits FROM source` gives 0 only if the rule is FALSE, and not NULL, for every row or group."""
 
-    source: str
+    source: str = ""
     """Screens with the same source share a scan."""
     hits: str = "COUNT(*)"
     null_counter: str = "0"
@@ -25,5 +25,7 @@ class Screen(NamedTuple):
     """It shares a statement with its table's other cheap ones, and binds only if the check's own query does."""
     failing: str | None = None
     """An aggregate for those of the hits that fail, if each is one row of the check's result."""
+    queries: tuple[str, ...] = ()
+    """In place of a source: any row that these return is a hit. Their columns are all computed."""
     suspects: Callable[[Places], Suspects] | None = None
     """If set, each row of the source is a hit, and has a whole number `place`. This says which rows those stand for."""
