@@ -99,8 +99,9 @@ def _outcomes(batch: Mapping[Check, Screen], warehouse: Warehouse) -> dict[Check
     first = next(iter(batch))
     table = f"{tested_source(first, warehouse)} AS _table"
     rows = [Screen(table)] if warehouse.dialect.shares_scans else []
-    nulls = [Screen(table, screen.null_counter) for screen in batch.values() if screen.null_counter != "0"]
-    failing = {check: Screen(screen.source, screen.failing) for check, screen in batch.items() if screen.failing}
+    with_nulls = (screen for screen in batch.values() if screen.null_counter != "0")
+    nulls = [Screen(table, screen.null_counter, among=screen.among) for screen in with_nulls]
+    failing = {check: screen._replace(hits=screen.failing) for check, screen in batch.items() if screen.failing}
     to_guard = [check for check, screen in batch.items() if not screen.is_cheap]
     hits, places, unguarded = _measure([*batch.values(), *rows, *nulls, *failing.values()], to_guard, warehouse)
     for screen in rows:
@@ -131,11 +132,11 @@ def _measure(
 
     A screen looks only at the filter. It cannot tell that a selected column is gone, or that an aggregate gives a row.
     """
-    scans: dict[str, list[Screen]] = defaultdict(list)
+    scans: dict[tuple[str, bool], list[Screen]] = defaultdict(list)
     screens = list(dict.fromkeys(wanted))
     locating, listing = [each for each in screens if each.suspects], [each for each in screens if each.queries]
     for screen in (screen for screen in screens if not (screen.suspects or screen.queries)):
-        scans[screen.source].append(screen)
+        scans[screen.source, bool(screen.among)].append(screen)
     asked: list[Hashable] = [*scans, *locating, *listing, *checks]
     numbers = {each: number for number, each in enumerate(asked)}
 
@@ -143,9 +144,10 @@ def _measure(
         return warehouse.dialect.render("CAST({value} AS TEXT)", value=value)
 
     selects = []
-    for source, sharing in scans.items():
+    for scan, sharing in scans.items():
         counts = ", ".join(as_text(screen.hits) for screen in sharing)
-        selects.append(f"SELECT {numbers[source]}, CONCAT_WS(' ', {counts}) FROM {source}")
+        among = " OR ".join(dict.fromkeys(screen.among or "TRUE" for screen in sharing))
+        selects.append(f"SELECT {numbers[scan]}, CONCAT_WS(' ', {counts}) FROM {scan[0]} WHERE {among}")
     for screen in locating:
         first = warehouse.dialect.first_rows(f"SELECT place FROM {screen.source}", _MAX_PLACES + 1)
         selects.append(f"SELECT {numbers[screen]}, {as_text('place')} FROM {first} AS _places")
@@ -163,8 +165,8 @@ def _measure(
     for number, text in warehouse.statements.fetch_plain("\nUNION ALL ".join(selects), most):
         answers[asked[number]].append(text)
     hits = {screen: len(answers[screen]) for screen in (*locating, *listing)}
-    for source, sharing in scans.items():
-        hits |= zip(sharing, map(int, answers[source][0].split()), strict=True)
+    for scan, sharing in scans.items():
+        hits |= zip(sharing, map(int, answers[scan][0].split()), strict=True)
     places: dict[Screen, Places] = {
         screen: [None if text is None else int(text) for text in answers[screen]] for screen in locating
     }

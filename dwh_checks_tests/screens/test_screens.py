@@ -153,3 +153,12 @@ def test_sixty_checks_take_at_most_thirty_statements_on_databricks(tmp_path, sta
     results = run_checks(tpch.SQL_DIR, stand_in.engine())
     assert len(results) == 60 and not [result.name for result in results if result.status == "error"]
     assert len(stand_in.statements) <= 30
+
+
+@JVM
+def test_a_shared_scan_on_spark_hides_no_error_of_the_check(db, sql_dir, spark, copy_to_spark, cleared):
+    """No row fails either way. Spark may test the division first, and so the screen must not vouch for the rule."""
+    db.execute("CREATE TABLE gold.child AS SELECT range AS n FROM range(5)")
+    copy_to_spark(db)
+    run_checks(sql_dir(rule="SELECT n FROM gold.child WHERE n > 0 AND 10 / n > 100"), spark)
+    assert cleared == []

@@ -20,7 +20,8 @@ def screen(check: Check, warehouse: Warehouse) -> Screen | None:
     if any(type(cast) is exp.Cast and not cast.this.is_string for side in sides for cast in side.find_all(exp.Cast)):
         return None  # a guarded cast would raise here, and cost the other rules their scan
     condition = check.rule.cut(where.this, edits)
-    hits = [f"COUNT(CASE WHEN NOT ({condition}) THEN NULL ELSE 1 END)"]
-    hits += dict.fromkeys(f"0 * COUNT(CASE WHEN {check.rule.cut(side, edits)} THEN 1 END)" for side in sides)
+    tested = " + ".join(f"CASE WHEN {check.rule.cut(side, edits)} THEN 1 ELSE 0 END" for side in sides)
+    hit = (f"{tested} < 0 OR " if sides else "") + f"({condition}) IS NOT FALSE"
     failing = f"COUNT(CASE WHEN {condition} THEN 1 END)" if is_row_for_row(check) else None
-    return Screen(f"{driving_source(table, check, warehouse)} AS _table", " + ".join(hits), failing=failing)
+    source = f"{driving_source(table, check, warehouse)} AS _table"
+    return Screen(source, f"COUNT(CASE WHEN {hit} THEN 1 END)", among=hit, failing=failing)
