@@ -51,6 +51,8 @@ def as_parent(survey: Survey, key: Key, is_primary: bool, children: Sequence[Sur
     dialect = warehouse.dialect
     rows = ", ".join(f"({n}, {dialect.literal(probe)})" for n, probe in enumerate(probes))
     keys = f"SELECT {dialect.render('CAST({it} AS TEXT)', it=key[0].sql)} FROM {survey.whole} AS _table"
+    if key[0].family == "integer":  # the engine can then skip most rows
+        keys += f" WHERE {key[0].sql} IN ({', '.join(probes)})"
     sql = f"SELECT n FROM (VALUES {rows}) AS _probes(n, probe) WHERE probe IN ({keys})"
     found = warehouse.statements.fetch(sql, len(probes)).values
     return Parent(survey, key, is_primary, frozenset(probes[n] for (n,) in found))

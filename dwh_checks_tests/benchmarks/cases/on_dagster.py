@@ -10,6 +10,7 @@ from ..peers import dbt
 from ..peers.environment import tool
 from ..processes import PROGRAMS, contender, execute
 from ..tables import at_least, at_most, targets
+from .wide import growth
 
 
 def job(bench):
@@ -27,6 +28,15 @@ def job(bench):
         at_least("speed against dagster-dbt", with_dbt.seconds / us.seconds, 3),
         at_most("time less our query time, over the floor", (us.seconds - queries.inner_seconds) / floor.seconds, 1.3),
     )
+
+
+def job_times_ten(bench):
+    """The same job at scales 1 and 10."""
+
+    def at(scale):
+        return _runner(warehouse(bench, scale=scale), "in_process")(f"scale {scale}", sys.executable, "our_job")
+
+    growth(bench, at)
 
 
 def steps(bench):

@@ -1,9 +1,9 @@
 """The command line on DuckDB, against the peers that need no orchestrator."""
 
-from dwh_checks_tests.suites import second, third
+from dwh_checks_tests.suites import rules, second, third
 
 from .. import ours
-from ..data import warehouse, with_few_faults
+from ..data import Dataset, scratch, warehouse, with_few_faults
 from ..peers.dbt import dbt_test
 from ..peers.plain import pytest_harness
 from ..peers.soda import soda
@@ -45,6 +45,14 @@ def third_suite(bench):
     """The third suite at scale 3, clean and damaged, with exact counts and the first rows."""
     _race_exact(bench, warehouse(bench, third, 3), "clean", 2)
     _race_exact(bench, warehouse(bench, third, 3, damaged=True), "damaged", 1.5)
+
+
+def small_tables(bench):
+    """2,000 checks on 200 tables of 100 rows, where the time is not in the queries."""
+    tables = max(1, 200 // bench.scale_down)
+    folder = rules.write(scratch("small-sql"), tables)
+    expected = {file.stem: (False, 0) for file in folder.glob("*.sql")}
+    _race_exact(bench, Dataset(folder, rules.warehouse(scratch("small"), tables), expected), "small tables")
 
 
 def _race_all(bench, dataset):

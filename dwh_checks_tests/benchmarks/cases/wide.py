@@ -21,7 +21,7 @@ def lint(bench):
         folder = rules.write(scratch(f"lint-{scale}"), max(1, 20 * scale // bench.scale_down))
         return ours.command(f"{200 * scale:,} files", ["lint", folder])
 
-    _growth(bench, at)
+    growth(bench, at)
 
 
 def profile(bench):
@@ -31,12 +31,47 @@ def profile(bench):
         arguments = ["profile", "gold.orders", "--duckdb", warehouse(bench, scale=scale).path]
         return ours.command(f"scale {scale}", arguments, must_print=["o_orderkey", "o_comment", "1992-01-01"])
 
-    _growth(bench, at)
+    growth(bench, at)
+
+
+def suggest(bench):
+    """`dwh-checks suggest` on TPC-H's orders and customers, at scales 1 and 10."""
+
+    def at(scale):
+        source = ["--duckdb", warehouse(bench, scale=scale).path]
+
+        def run():
+            folder = scratch(f"suggest-{scale}")
+            measured = ours.command("", ["suggest", "gold.orders", "gold.customer", *source, "--out", folder]).run()
+            if not any("REFERENCES gold.customer" in file.read_text() for file in folder.rglob("*.sql")):
+                raise ValueError("the orders' customers were not found")
+            return measured
+
+        return Contender(f"scale {scale}", run)
+
+    growth(bench, at)
+
+
+def known_rows(bench):
+    """One rule on 2 million rows, of which 1,000 and 10,000 fail and are known."""
+
+    def at(scale):
+        folder, rows = scratch(f"known-{scale}"), 2_000_000 // bench.scale_down
+        (folder / "sales_amount.sql").write_text("-- A sale has an amount.\nSELECT * FROM sales WHERE amount <= 0\n")
+        with duckdb.connect(path := folder / "sales.duckdb") as connection:
+            columns = f"id, id % {2000 // scale} AS amount"
+            connection.execute(f"CREATE TABLE sales AS SELECT {columns} FROM range({rows}) AS ids(id)")
+                f"CREATE TABLE sales AS SELECT id, id % {2000 // scale} AS amount FROM range({rows}) t(id)"
+            )
+        execute([ours.CLI, "accept", "sales_amount", folder, "--duckdb", path, "--reason", "Old", "--key", "id"])
+        return ours.run(Dataset(folder, path, {"sales_amount": (False, 0)}), f"{1000 * scale:,} known rows")
+
+    growth(bench, at)
 
 
 def parquet_file(bench):
     """`dwh-checks run --file` with six rules by year, on Parquet files of 1.2 and 12 million rows."""
-    _growth(bench, lambda scale: ours.run(contributions_file(bench, "parquet", scale), f"{1.2 * scale:g} million rows"))
+    growth(bench, lambda scale: ours.run(contributions_file(bench, "parquet", scale), f"{1.2 * scale:g} million rows"))
 
 
 def evidence(bench):
@@ -56,7 +91,7 @@ def evidence(bench):
 
         return Contender(f"scale {scale}", run)
 
-    _growth(bench, at)
+    growth(bench, at)
 
 
 def groups(bench):
@@ -75,12 +110,12 @@ def groups(bench):
         dataset = Dataset(folder, folder / "sales.duckdb", {"sales_amount": (True, len(range(0, rows, 100)))})
         return ours.run(dataset, f"{5000 * scale:,} groups")
 
-    _growth(bench, at)
+    growth(bench, at)
 
 
 def python(bench):
     """`run_checks` in Python with the 60 TPC-H checks, at scales 1 and 10."""
-    _growth(bench, lambda scale: ours.run_checks(warehouse(bench, scale=scale), f"scale {scale}"))
+    growth(bench, lambda scale: ours.run_checks(warehouse(bench, scale=scale), f"scale {scale}"))
 
 
 def sensor_tick(bench):
@@ -101,9 +136,9 @@ def sensor_tick(bench):
         run("drill")
         return Contender(f"{200 * scale:,} checks", run)
 
-    _growth(bench, at)
+    growth(bench, at)
 
 
-def _growth(bench, at):
+def growth(bench, at):
     usual, tenfold = bench.race(at(1), at(10))
     targets(at_most("time at ten times the size", tenfold.seconds / usual.seconds, 10))
