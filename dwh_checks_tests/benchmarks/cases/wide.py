@@ -61,8 +61,6 @@ def known_rows(bench):
         with duckdb.connect(path := folder / "sales.duckdb") as connection:
             columns = f"id, id % {2000 // scale} AS amount"
             connection.execute(f"CREATE TABLE sales AS SELECT {columns} FROM range({rows}) AS ids(id)")
-                f"CREATE TABLE sales AS SELECT id, id % {2000 // scale} AS amount FROM range({rows}) t(id)"
-            )
         execute([ours.CLI, "accept", "sales_amount", folder, "--duckdb", path, "--reason", "Old", "--key", "id"])
         return ours.run(Dataset(folder, path, {"sales_amount": (False, 0)}), f"{1000 * scale:,} known rows")
 
