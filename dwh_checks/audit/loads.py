@@ -154,9 +154,11 @@ class _Auditor:
         used = {name for check in checks for name in check.reads}
         views = views_over(table, used, self._warehouse)
         names = own | spellings(table, used.union(*map(tables_read, views.values())), self._warehouse)
+        as_audited = {check: broken_if_blind(check, names, self._warehouse) for check in checks}
 
         def is_affected(check: Check) -> bool:
             reads_it = any(name in names or name in views for name in map(tables.locate, check.reads))
+            reads_it |= as_audited[check] is not check
             return (
                 not check.has_table or tables.locate(check.table) in names or (reads_it and tables.exists(check.table))
             )
@@ -165,7 +167,7 @@ class _Auditor:
             raise ValueError(
                 f"No check in {suite.folder} belongs to {table}. Correct the table's name, or add a check."
             )
-        return [broken_if_blind(check, {*names, *views}, self._warehouse) for check in checks], names, views
+        return [as_audited[check] for check in checks], names, views
 
     def _merge_key(self) -> Sequence[str]:
         table_file = self._session.suite.table_file(self._table)

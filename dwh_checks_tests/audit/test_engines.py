@@ -237,6 +237,26 @@ def test_a_check_that_reads_the_table_through_a_function_cannot_pass_a_batch(
     assert results_of(folder, site.connection, table="u", rows="t")["u"].status == "passed"
 
 
+@pytest.mark.parametrize(
+    ("table", "rule"),
+    [
+        ("t", "SELECT * FROM t JOIN sized USING (n) WHERE size > 1"),
+        ("t", "SELECT * FROM t WHERE size_of_view() > 1"),
+        ("u", "SELECT * FROM u WHERE n <> size()"),
+    ],
+    ids=["a view calls it", "it reads a view", "in another table's check"],
+)
+def test_a_function_is_found_wherever_it_hides(table, rule, db, sql_dir, results_of):
+    db.execute("""
+        CREATE TABLE t AS SELECT 1 AS n; CREATE TABLE u AS SELECT 1 AS n; CREATE VIEW all_rows AS FROM t;
+        CREATE MACRO size() AS (SELECT count(*) FROM t); CREATE MACRO size_of_view() AS (SELECT count(*) FROM all_rows);
+        CREATE VIEW inner_one AS SELECT n, size() AS size FROM u; CREATE VIEW sized AS FROM inner_one
+    """)
+    folder = sql_dir(rule=f"-- table: {table}\n{rule}", own="SELECT * FROM t WHERE n < 0")
+    found = results_of(folder, db, table="t", rows="SELECT UNNEST([1, 2]) AS n", mode="replace")
+    assert found["own"].status == "passed" and "would not see the batch" in found["rule"].message
+
+
 @pytest.mark.parametrize("engine", ["duckdb", "postgres", pytest.param("spark", marks=[JVM, ONLY_IN_FULL])])
 def test_a_merge_keeps_the_values_of_the_columns_that_the_batch_lacks(engine, db, site_of, sql_dir):
     db.execute("CREATE TABLE t AS FROM (VALUES (1, 5, 9), (2, 5, 9), (3, 5, 9)) AS v(id, low, high)")

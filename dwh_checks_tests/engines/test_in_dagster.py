@@ -84,6 +84,17 @@ def test_an_asset_on_databricks_audits_through_its_resource(sql_dir, stand_in):
         job.execute_in_process()
 
 
+def test_the_checks_read_the_catalog_that_a_subclass_of_the_resource_names(sql_dir, stand_in):
+    class Lakehouse(DatabricksClientResource):
+        catalog: str
+
+    def run_in(catalog):
+        resource = Lakehouse(host=stand_in.host, token=TOKEN, catalog=catalog)
+        return built(run(sql_dir(rule=CLEAN), resource, warehouse_id=WAREHOUSE_ID))
+
+    assert (run_in("spark_catalog"), run_in("another")) == (["t", "report"], ["t"])
+
+
 def test_two_catalogs_are_refused(sql_dir, monkeypatch):
     monkeypatch.setenv("DWH_CATALOG", "dev")
     with pytest.raises(dg.DagsterInvalidDefinitionError, match="DWH_CATALOG says dev, the resource lake says prod"):

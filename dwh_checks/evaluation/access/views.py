@@ -13,7 +13,8 @@ def definition(table: TableName, warehouse: Warehouse, *, materialised: bool = F
     """A view's query, or one that computes a table's generated columns, with the schemas spelt out."""
     tables, dialect = warehouse.tables, warehouse.dialect
     ask = warehouse.engine.origin if materialised else warehouse.engine.definition
-    if not (text := ask(tables.name(table))):
+    name = tables.name(table)
+    if not (text := warehouse.facts.once(("definition", name, materialised), lambda: ask(name))):
         return None
 
     def beside_the_view(reference: exp.Table) -> str | None:
