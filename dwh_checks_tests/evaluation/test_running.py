@@ -30,6 +30,33 @@ def test_the_count_is_exact_and_the_sample_is_capped(run_one, failing, order):
     assert result.duration > 0
 
 
+@pytest.mark.parametrize(
+    ("rule", "passes"),
+    [
+        ("SELECT id, name FROM gold.t WHERE id < 500 ORDER BY name DESC", 1),
+        ("SELECT -id AS id, NULLIF(id % 7, 0) AS n FROM gold.t WHERE id < 500 ORDER BY 2 NULLS FIRST, id", 1),
+        ("SELECT DISTINCT t.name FROM gold.t WHERE id < 500 ORDER BY t.name", 1),
+        ("SELECT * FROM gold.t WHERE id < 500 ORDER BY name DESC", 1),
+        ("SELECT * FROM gold.t WHERE id < 500 ORDER BY rowid DESC", 2),
+        ("SELECT -id AS id FROM gold.t WHERE id < 500 ORDER BY t.id", 2),
+        ("SELECT name FROM gold.t WHERE id < 500 ORDER BY id DESC", 2),
+        ("SELECT a.id, b.id FROM gold.t a JOIN gold.t b ON a.id + b.id = 499 WHERE a.id < 500 ORDER BY b.id", 2),
+        ("SELECT 1 FROM gold.t WHERE id < 50000 GROUP BY id HAVING count(*) > 0", 1),
+    ],
+)
+def test_one_pass_gives_the_count_and_the_sample_in_the_files_order(rule, passes, db, run_one, monkeypatch):
+    sent, query = [], DuckDBEngine._query
+
+    def spy(self, sql, clause, *rest):
+        sent.extend([sql] if clause and rule in sql else [])
+        return query(self, sql, clause, *rest)
+
+    monkeypatch.setattr(DuckDBEngine, "_query", spy)
+    result, own = run_one(f"-- unknown: pass\n{rule}", screens=False), db.execute(rule).fetchall()
+    assert [tuple(row.values()) for row in result.sample] == own[:20] and result.failing_rows == len(own)
+    assert len(sent) == passes
+
+
 def test_a_cross_join_is_counted_in_flat_memory(run_one):
     run_one("FROM gold.t")
     tracemalloc.start()

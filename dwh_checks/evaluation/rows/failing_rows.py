@@ -16,6 +16,7 @@ from dwh_checks.evaluation.access.transactions import values_may_raise
 from dwh_checks.evaluation.access.warehouse import Warehouse
 from dwh_checks.evaluation.result import CannotJudge, Reads, Row
 from dwh_checks.evaluation.rows.known import Matching, Tally
+from dwh_checks.evaluation.rows.one_pass import rows_counted
 from dwh_checks.evaluation.rows.row_numbers import FILE_ROW, numbered
 from dwh_checks.evaluation.rows.values import as_rows, unique_names
 from dwh_checks.evaluation.scopes.scoped import scoped_sql
@@ -24,8 +25,6 @@ from dwh_checks.suite.known_rows import KnownRows
 from dwh_checks.suite.sql import shape
 from dwh_checks.suite.sql.query import Query
 from dwh_checks.suite.sql.tables import TableName
-
-_BUFFERED_ROWS = 10_000
 
 
 class FailingRows:
@@ -181,14 +180,14 @@ class FailingRows:
         return {"file_name": f"CASE {names} END", FILE_ROW: f"CASE {rows} END"}
 
     def _first_as_they_are(self, limit: int) -> list[Row]:
-        """One pass also counts a few thousand rows, unless their order must be kept."""
         tree, fetch, dialect = self._query.tree, self._warehouse.statements.fetch, self._warehouse.dialect
-        unordered = tree is not None and not any(query.args.get("order") for query in tree.find_all(exp.Query))
-        if unordered and limit < _BUFFERED_ROWS and self._counted is None:
-            buffered = f"{self._warehouse.dialect.first_rows(self.sql, _BUFFERED_ROWS)} AS _buffered"
+        if tree and self._counted is None and limit < (most := rows_counted(tree, lambda: self._names)):
+            order = tree.args.get("order") and self.order
+            renamed = f"({', '.join(f'c{n}' for n in range(len(self._names)))}) ORDER BY {order}" if order else ""
+            buffered = f"{dialect.first_rows(self.sql, most)} AS _buffered{renamed}"
             first = fetch(f"SELECT *, COUNT(*) OVER {dialect.all_rows} AS {dialect.quote('*')} FROM {buffered}", limit)
-            columns, values = first.columns[:-1], [row[:-1] for row in first.values]
-            seen, most = first.values[0][-1] if values else 0, _BUFFERED_ROWS
+            columns, values = self._shown[2] if order else first.columns[:-1], [row[:-1] for row in first.values]
+            seen = first.values[0][-1] if values else 0
         else:
             first = fetch(self.sql, limit)
             columns, values, seen, most = first.columns, first.values, len(first.values), limit
