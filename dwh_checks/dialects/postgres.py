@@ -27,6 +27,7 @@ _PATTERNS = {
 
 class Postgres(Dialect):
     name = language = "postgres"
+    counts_slowly = True
     # A read-only transaction lets most of these through, and a rollback does not undo them.
     side_effects = (
         *("nextval", "setval", "set_config", "dblink(_.*)?", "lo_(export|import)", "(query|cursor)_to_xml.*"),

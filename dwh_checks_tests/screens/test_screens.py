@@ -14,9 +14,9 @@ from . import generated
 
 
 class SharingDuckDB(DuckDBEngine):
-    """Takes the screens of Spark and Databricks, at DuckDB's speed."""
+    """Takes the screens of PostgreSQL, Spark and Databricks, at DuckDB's speed."""
 
-    dialect = type("Sharing", (DuckDB,), {"shares_scans": True, "has_statistics": False})()
+    dialect = type("Sharing", (DuckDB,), {"shares_scans": True, "counts_slowly": True, "has_statistics": False})()
 
 
 def assert_same_with_screens_off(folder, engine):

@@ -22,7 +22,7 @@ class Screen(NamedTuple):
     null_counter: str = "0"
     """For a constraint, an aggregate for the rows that NULL lets pass. They are counted, and are not hits."""
     among: str | None = None
-    """A condition that every counted row meets. A filter is far cheaper than an aggregate."""
+    """A condition that every counted row meets. The scan drops the other rows first."""
     is_cheap: bool = False
     """It shares a statement with its table's other cheap ones, and binds only if the check's own query does."""
     failing: str | None = None

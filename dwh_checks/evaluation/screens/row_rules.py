@@ -24,4 +24,5 @@ def screen(check: Check, warehouse: Warehouse) -> Screen | None:
     hit = (f"{tested} < 0 OR " if sides else "") + f"({condition}) IS NOT FALSE"
     failing = f"COUNT(CASE WHEN {condition} THEN 1 END)" if is_row_for_row(check) else None
     source = f"{driving_source(table, check, warehouse)} AS _table"
-    return Screen(source, f"COUNT(CASE WHEN {hit} THEN 1 END)", among=hit, failing=failing)
+    among = hit if warehouse.dialect.counts_slowly else None
+    return Screen(source, f"COUNT(CASE WHEN {hit} THEN 1 END)", among=among, failing=failing)
