@@ -15,7 +15,9 @@ from dwh_checks.suite.sql.query import Query, function_name
 from dwh_checks.suite.sql.tables import TableName, tables_read
 
 _WORD, _CALL = re.compile(r"\w+"), re.compile(r"([\w.]+)\s*\(")
-_READ = re.compile(r"""\b(?:from|join)\s+((?:["`]?\w+["`]?\.){0,2}["`]?\w+["`]?)""", re.IGNORECASE)
+_NAME = r'(?:"[^"]+"|`[^`]+`|[^\W\d]\w*)'
+_READ = re.compile(rf"(?:\b(?:from|join)\s+|,\s*)((?:{_NAME}\.){{0,2}}{_NAME})", re.IGNORECASE)
+"""Each name that may be a table's."""
 
 
 def broken_if_blind(check: Check, tables: Collection[TableName], warehouse: Warehouse) -> Check:

@@ -154,7 +154,7 @@ class _Auditor:
         used = {name for check in checks for name in check.reads}
         views = views_over(table, used, self._warehouse)
         names = own | spellings(table, used.union(*map(tables_read, views.values())), self._warehouse)
-        as_audited = {check: broken_if_blind(check, names, self._warehouse) for check in checks}
+        as_audited = {check: broken_if_blind(check, {*names, *views}, self._warehouse) for check in checks}
 
         def is_affected(check: Check) -> bool:
             reads_it = any(name in names or name in views for name in map(tables.locate, check.reads))

@@ -40,7 +40,7 @@ class Dialect(ABC):
     """A query for the name and the text of each function that is not the engine's own."""
     shares_scans: ClassVar[bool] = True
     """One scan for many rules is cheaper than a query for each."""
-    counts_slowly = False
+    counts_slowly: ClassVar[bool] = False
     """A shared scan is much faster if it first drops the rows that no rule counts."""
     has_statistics: ClassVar[bool] = False
     """A column's MIN, MAX and COUNT cost next to nothing, and a range of a sorted key reads only that range."""

@@ -243,14 +243,18 @@ def test_a_check_that_reads_the_table_through_a_function_cannot_pass_a_batch(
         ("t", "SELECT * FROM t JOIN sized USING (n) WHERE size > 1"),
         ("t", "SELECT * FROM t WHERE size_of_view() > 1"),
         ("u", "SELECT * FROM u WHERE n <> size()"),
+        ("t", "SELECT * FROM t WHERE size_after_comma() > 1"),
+        ("t", 'SELECT * FROM t JOIN "odd name" USING (n) WHERE size_of_odd() > 1'),
     ],
-    ids=["a view calls it", "it reads a view", "in another table's check"],
+    ids=["a view calls it", "it reads a view", "in another table's check", "a comma join", "a view with a space"],
 )
 def test_a_function_is_found_wherever_it_hides(table, rule, db, sql_dir, results_of):
     db.execute("""
         CREATE TABLE t AS SELECT 1 AS n; CREATE TABLE u AS SELECT 1 AS n; CREATE VIEW all_rows AS FROM t;
         CREATE MACRO size() AS (SELECT count(*) FROM t); CREATE MACRO size_of_view() AS (SELECT count(*) FROM all_rows);
-        CREATE VIEW inner_one AS SELECT n, size() AS size FROM u; CREATE VIEW sized AS FROM inner_one
+        CREATE VIEW inner_one AS SELECT n, size() AS size FROM u; CREATE VIEW sized AS FROM inner_one;
+        CREATE MACRO size_after_comma() AS (SELECT count(*) FROM u, all_rows);
+        CREATE VIEW "odd name" AS FROM t; CREATE MACRO size_of_odd() AS (SELECT count(*) FROM "odd name")
     """)
     folder = sql_dir(rule=f"-- table: {table}\n{rule}", own="SELECT * FROM t WHERE n < 0")
     found = results_of(folder, db, table="t", rows="SELECT UNNEST([1, 2]) AS n", mode="replace")
